@@ -1,0 +1,8 @@
+//! A profiler for MPI programs. `doc/architecture.md` shows how the parts fit together.
+
+pub mod analysis;
+#[cfg(feature = "cli")]
+pub mod cli;
+pub mod profile;
+pub mod report;
+pub mod settings;

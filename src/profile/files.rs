@@ -1,0 +1,138 @@
+//! What is kept for each file.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, Nanos, RankCost, Spread, WorldRank};
+
+/// The use of one file through one layer, over all ranks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileUse {
+    /// Absolute, with links resolved, as it was when the file was opened; or [`Self::OTHER`].
+    pub path: String,
+    pub layer: Layer,
+    /// Such as `ext4` or `lustre`. Empty if unknown.
+    pub file_system: String,
+    pub counts: FileCounts,
+    /// From the start of the wall time.
+    pub first_open: Nanos,
+    pub last_access: Nanos,
+    /// By each rank's read, write and metadata time together.
+    pub spread: Spread,
+    /// In an MPI-IO row under `-mio` and `-ios`: the POSIX calls that served it. They are also
+    /// part of the file's POSIX row.
+    pub beneath: Option<Beneath>,
+}
+
+impl FileUse {
+    /// The path of the row that holds the files past the limit.
+    pub const OTHER: &str = "(other files)";
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    #[default]
+    Posix,
+    Stdio,
+    Mpiio,
+    /// Lies above the others and repeats their bytes, so it is in no total.
+    Hdf5,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileCounts {
+    pub opens: u64,
+    /// The MPI-IO opens on a communicator of more than one rank.
+    pub collective_opens: u64,
+    pub seeks: u64,
+    pub stats: u64,
+    pub syncs: u64,
+    pub removals: u64,
+    /// In all but reads, writes and syncs. A sync's time is write time.
+    pub metadata_time: Nanos,
+    pub read: Transfers,
+    pub write: Transfers,
+}
+
+/// The reads of a file, or its writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Transfers {
+    pub calls: u64,
+    pub bytes: Bytes,
+    pub time: Nanos,
+    /// Calls by size, up to each of [`SIZE_BIN_EDGES`] and then beyond.
+    pub sizes: [u64; SIZE_BINS],
+    /// Those that start after the last byte of the one before. The consecutive ones are among them.
+    pub sequential: u64,
+    /// Those that start right after the last byte of the one before.
+    pub consecutive: u64,
+    /// Those that go back. The first after an open, at offset 0, is neither this nor sequential.
+    pub random: u64,
+    /// MPI-IO calls that are blocking and collective.
+    pub collective: u64,
+    /// MPI-IO calls that begin a split collective.
+    pub split: u64,
+    /// MPI-IO calls that return a request. The calls in none of these three are independent.
+    pub nonblocking: u64,
+}
+
+pub const SIZE_BINS: usize = 10;
+
+/// The largest size in each bin but the last. They are Darshan's, so that its users can compare.
+pub const SIZE_BIN_EDGES: [u64; SIZE_BINS - 1] =
+    [100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Beneath {
+    /// The rank that spent longest in those calls.
+    pub slowest: RankCost,
+    /// The ranks that moved bytes in them, in rising order.
+    pub aggregators: Vec<WorldRank>,
+}
+
+impl FileCounts {
+    pub fn time(&self) -> Nanos {
+        self.read.time + self.write.time + self.metadata_time
+    }
+
+    pub fn bytes(&self) -> Bytes {
+        self.read.bytes + self.write.bytes
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        add_counts([
+            (&mut self.opens, other.opens),
+            (&mut self.collective_opens, other.collective_opens),
+            (&mut self.seeks, other.seeks),
+            (&mut self.stats, other.stats),
+            (&mut self.syncs, other.syncs),
+            (&mut self.removals, other.removals),
+        ]);
+        self.metadata_time += other.metadata_time;
+        self.read.add(&other.read);
+        self.write.add(&other.write);
+    }
+}
+
+impl Transfers {
+    pub fn add(&mut self, other: &Self) {
+        add_counts([
+            (&mut self.calls, other.calls),
+            (&mut self.sequential, other.sequential),
+            (&mut self.consecutive, other.consecutive),
+            (&mut self.random, other.random),
+            (&mut self.collective, other.collective),
+            (&mut self.split, other.split),
+            (&mut self.nonblocking, other.nonblocking),
+        ]);
+        add_counts(self.sizes.iter_mut().zip(other.sizes));
+        self.bytes += other.bytes;
+        self.time += other.time;
+    }
+}
+
+fn add_counts<'a>(pairs: impl IntoIterator<Item = (&'a mut u64, u64)>) {
+    for (sum, count) in pairs {
+        *sum = sum.saturating_add(count);
+    }
+}

@@ -1,0 +1,127 @@
+//! Intercepted functions, and what is kept about each over all ranks.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, Nanos};
+
+/// An index into [`Profile::functions`](super::Profile::functions).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FunctionId(pub u16);
+
+/// One function under one tag: `write` beneath MPI-IO is not the program's own `write`, and an
+/// `MPI_Wait` for file requests is not one for messages.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    /// Unique in a profile.
+    pub short: String,
+    pub tag: Tag,
+    /// How many calls took about how long, in rising order, each time within 7%.
+    pub latency: Vec<(Nanos, u64)>,
+    pub longest: Nanos,
+    /// Messages sent and writes, by size.
+    pub sizes_out: SizeCounts,
+    /// Messages received and reads, by size.
+    pub sizes_in: SizeCounts,
+}
+
+impl Function {
+    /// `MPI_Init` and its kin, whose time lies outside the wall time and belongs to no group.
+    pub fn is_init(&self) -> bool {
+        self.short == "init" || self.short == "sinit"
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Tag {
+    #[serde(rename = "c")]
+    Collective,
+    #[serde(rename = "p")]
+    PointToPoint,
+    #[serde(rename = "w")]
+    Wait,
+    #[serde(rename = "m")]
+    Management,
+    #[serde(rename = "C")]
+    CollectiveIo,
+    #[serde(rename = "N")]
+    IndependentIo,
+    #[serde(rename = "I")]
+    Posix,
+    #[serde(rename = "<")]
+    BeneathCollectiveIo,
+    #[serde(rename = ":")]
+    BeneathIndependentIo,
+}
+
+impl Tag {
+    pub const ALL: [Self; 9] = [
+        Self::Collective,
+        Self::PointToPoint,
+        Self::Wait,
+        Self::Management,
+        Self::CollectiveIo,
+        Self::IndependentIo,
+        Self::Posix,
+        Self::BeneathCollectiveIo,
+        Self::BeneathIndependentIo,
+    ];
+
+    /// The tag as reports show it, without its brackets.
+    pub const fn letter(self) -> char {
+        ['c', 'p', 'w', 'm', 'C', 'N', 'I', '<', ':'][self as usize]
+    }
+
+    pub const fn is_communication(self) -> bool {
+        matches!(self, Self::Collective | Self::PointToPoint | Self::Wait | Self::Management)
+    }
+
+    /// Whether the calls' time and bytes are already inside those of an MPI-IO call.
+    pub const fn is_beneath(self) -> bool {
+        matches!(self, Self::BeneathCollectiveIo | Self::BeneathIndependentIo)
+    }
+}
+
+/// Transfers by power-of-two size range. Entry 0 counts those of no bytes, and entry `k` those
+/// from `2^(k-1)` to `2^k - 1` bytes. Trailing zeros are left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SizeCounts(pub Vec<u64>);
+
+impl SizeCounts {
+    pub const fn entry_of(size: Bytes) -> usize {
+        (u64::BITS - size.0.leading_zeros()) as usize
+    }
+
+    pub fn add(&mut self, other: &[u64]) {
+        let used = other.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
+        self.0.resize(self.0.len().max(used), 0);
+        for (sum, count) in self.0.iter_mut().zip(other) {
+            *sum = sum.saturating_add(*count);
+        }
+    }
+}
+
+/// Calls and what they cost. Time is summed over threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub calls: u64,
+    pub time: Nanos,
+    /// Sent or written.
+    pub bytes_out: Bytes,
+    /// Received or read.
+    pub bytes_in: Bytes,
+    /// Under `-cblk`, the part of `time` that a blocking collective spent waiting for other ranks.
+    pub waiting: Nanos,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.time += other.time;
+        self.bytes_out += other.bytes_out;
+        self.bytes_in += other.bytes_in;
+        self.waiting += other.waiting;
+    }
+}

@@ -1,0 +1,83 @@
+//! The data model: all that is known about one run. Every report is a pure function of it.
+//!
+//! The same types travel between ranks in a format that is not self-describing, so serde
+//! attributes that skip or flatten fields must not be used here.
+#![forbid(unsafe_code)]
+
+mod files;
+mod functions;
+mod machine;
+mod ranks;
+mod sites;
+mod units;
+
+use chrono::{DateTime, FixedOffset};
+use serde::{Deserialize, Serialize};
+
+pub use files::*;
+pub use functions::*;
+pub use machine::*;
+pub use ranks::*;
+pub use sites::*;
+pub use units::*;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub run: Run,
+    /// The functions that were called. A [`FunctionId`] is an index here.
+    pub functions: Vec<Function>,
+    /// In rank order. A recovered profile may lack some.
+    pub ranks: Vec<Rank>,
+    /// In the order of their lowest ranks.
+    pub nodes: Vec<Node>,
+    pub files: Vec<FileUse>,
+    pub sites: Vec<Site>,
+    pub communicators: Vec<Communicator>,
+    pub regions: Vec<Region>,
+}
+
+impl Profile {
+    pub fn function(&self, id: FunctionId) -> &Function {
+        &self.functions[usize::from(id.0)]
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub mpiprof_version: String,
+    /// The lowest rank's command line.
+    pub command: Vec<String>,
+    pub started: DateTime<FixedOffset>,
+    /// The MPI library's name and version, as one line.
+    pub mpi: String,
+    /// The size of `MPI_COMM_WORLD`.
+    pub size: u32,
+    pub mode: Mode,
+    /// Whether `-cblk` filled in the `waiting` fields.
+    pub split_collectives: bool,
+    /// Whether every rank reached the end of MPI and is here.
+    pub complete: bool,
+}
+
+/// What was recorded, beside MPI-IO and the program's own POSIX I/O.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Communication.
+    #[default]
+    Default,
+    /// Communication, and the POSIX calls beneath MPI-IO.
+    Mio,
+    /// The POSIX calls beneath MPI-IO.
+    Ios,
+}
+
+impl Mode {
+    pub fn records_communication(self) -> bool {
+        self != Self::Ios
+    }
+
+    pub fn records_beneath(self) -> bool {
+        self != Self::Default
+    }
+}

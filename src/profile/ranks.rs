@@ -1,0 +1,94 @@
+//! What is kept for each rank.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, Frame, FunctionId, Nanos, Resources, Tally, TcpTraffic, WorldRank};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rank {
+    pub rank: WorldRank,
+    pub host: String,
+    /// From the return of `MPI_Init` to `MPI_Finalize`, less the pauses.
+    pub wall: Nanos,
+    /// How long `MPI_Pcontrol` had recording paused.
+    pub paused: Nanos,
+    /// The most threads that were recording at once. Above one, times may add up past `wall`.
+    pub threads: u32,
+    /// The profiler's estimate of what it added to `wall`.
+    pub overhead: Nanos,
+    /// The functions that this rank called, in rising order of their ids.
+    pub functions: Vec<(FunctionId, Tally)>,
+    /// Point-to-point messages sent, in rising order of destination.
+    pub messages: Vec<(WorldRank, Traffic)>,
+    /// Those to processes of another job, and to the lightest peers past the limit.
+    pub other_messages: Traffic,
+    pub timeline: Timeline,
+    /// Absent where the rank did not reach its end.
+    pub resources: Option<Resources>,
+    /// Absent where the rank did not reach its end.
+    pub tcp: Option<TcpTraffic>,
+    /// Present where the rank did not reach `MPI_Finalize`.
+    pub unfinished: Option<Unfinished>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Traffic {
+    pub messages: u64,
+    pub bytes: Bytes,
+}
+
+impl std::ops::AddAssign for Traffic {
+    fn add_assign(&mut self, other: Self) {
+        self.messages = self.messages.saturating_add(other.messages);
+        self.bytes += other.bytes;
+    }
+}
+
+/// The rank's wall time in equal bins; the last may be partly filled. The four lists are equally
+/// long, and each adds up to the rank's total. Ranks may differ in their bins' width.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Timeline {
+    pub bin_width: Nanos,
+    pub comm_time: Vec<Nanos>,
+    pub io_time: Vec<Nanos>,
+    /// Sent and received.
+    pub comm_bytes: Vec<Bytes>,
+    /// Written and read.
+    pub io_bytes: Vec<Bytes>,
+}
+
+impl Timeline {
+    pub const MAX_BINS: usize = 64;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub ending: Ending,
+    /// The calls that its threads were in, the longest first. Their time is in no tally, nor in
+    /// the timeline. Empty if the rank was computing.
+    pub open_calls: Vec<OpenCall>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// It left no word, as after SIGKILL or the loss of its node.
+    Unknown,
+    /// It was alive when its counters were read.
+    Running,
+    /// It exited with this status.
+    Exit(i32),
+    /// It called `MPI_Abort` with this error code.
+    Abort(i32),
+    /// This signal killed it.
+    Signal(i32),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenCall {
+    pub function: FunctionId,
+    pub frame: Option<Frame>,
+    /// The source, destination or root, where the call names one.
+    pub peer: Option<WorldRank>,
+    pub duration: Nanos,
+}

@@ -1,0 +1,81 @@
+//! Where in the program the time went: call sites, communicators and named regions.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, FunctionId, Nanos, Tally, WorldRank};
+
+/// The calls of one function from one place, over all ranks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub function: FunctionId,
+    /// The caller first, then its callers, as many as `-cpath` asked for. Empty in the "other"
+    /// row, which holds the calls past the limit on sites.
+    pub frames: Vec<Frame>,
+    pub tally: Tally,
+    pub spread: Spread,
+}
+
+/// A place in the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    /// The demangled function, or `module+0xoffset` where no symbol is known.
+    pub symbol: String,
+    /// Empty without debug information.
+    pub file: String,
+    /// 0 without debug information.
+    pub line: u32,
+    /// The file name of the executable or library.
+    pub module: String,
+}
+
+/// How a cost is spread over the ranks that had any of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    pub ranks: u32,
+    pub fastest: RankCost,
+    pub slowest: RankCost,
+    /// The population variance of the ranks' times, in seconds squared.
+    pub time_variance: f64,
+    /// The population variance of the ranks' bytes.
+    pub bytes_variance: f64,
+}
+
+impl Spread {
+    pub fn of_one(cost: RankCost) -> Self {
+        Self { ranks: 1, fastest: cost, slowest: cost, time_variance: 0.0, bytes_variance: 0.0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RankCost {
+    pub rank: WorldRank,
+    pub time: Nanos,
+    /// In both directions.
+    pub bytes: Bytes,
+}
+
+/// Communication on all the communicators of one name and size. A wait counts towards the
+/// communicator of the first request that it completes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Communicator {
+    /// Empty if the program gave none.
+    pub name: String,
+    pub size: u32,
+    pub calls: u64,
+    pub time: Nanos,
+    pub spread: Spread,
+}
+
+/// A stretch of the program that the user named, summed over ranks. It includes the regions
+/// nested in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Region {
+    pub name: String,
+    pub visits: u64,
+    pub time: Nanos,
+    pub comm_time: Nanos,
+    pub io_time: Nanos,
+    pub comm_bytes: Bytes,
+    pub io_bytes: Bytes,
+    pub spread: Spread,
+}
