@@ -3,6 +3,7 @@
 pub mod analysis;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod machine;
 pub mod profile;
 pub mod report;
 pub mod settings;
