@@ -8,8 +8,11 @@ mod files;
 mod functions;
 mod machine;
 mod ranks;
+mod saved;
 mod sites;
+pub mod synthetic;
 mod units;
+mod validate;
 
 use chrono::{DateTime, FixedOffset};
 use serde::{Deserialize, Serialize};
@@ -18,6 +21,7 @@ pub use files::*;
 pub use functions::*;
 pub use machine::*;
 pub use ranks::*;
+pub use saved::{LoadCause, LoadError};
 pub use sites::*;
 pub use units::*;
 

@@ -1,0 +1,110 @@
+//! The rules that analysis and reports rely on when they index and allocate.
+
+use super::{FunctionId, Profile, Rank, Spread, Timeline, WorldRank};
+
+const MAX_RANKS: u32 = 1 << 24;
+/// Per-rank tables have a column for each, so this bounds their size.
+const MAX_FUNCTIONS: usize = 2048;
+const MAX_PROCESSORS: u32 = 1 << 16;
+/// No bytes, and a range for each bit of a 64-bit size.
+const MAX_SIZE_RANGES: usize = 65;
+
+type Verdict = Result<(), String>;
+
+macro_rules! require {
+    ($rule:expr, $($breach:tt)*) => {
+        if $rule { Ok(()) } else { Err(format!($($breach)*)) }
+    };
+}
+
+impl Profile {
+    /// Names the first rule of the data model that the profile breaks.
+    pub fn validate(&self) -> Verdict {
+        require!(self.run.size <= MAX_RANKS, "{} ranks are past the limit of {MAX_RANKS}", self.run.size)?;
+        require!(self.functions.len() <= MAX_FUNCTIONS, "it has more than {MAX_FUNCTIONS} functions")?;
+        for sizes in self.functions.iter().flat_map(|function| [&function.sizes_out, &function.sizes_in]) {
+            require!(
+                sizes.0.len() <= MAX_SIZE_RANGES,
+                "a function has more than {MAX_SIZE_RANGES} size ranges"
+            )?;
+        }
+        self.check_rank_list(self.ranks.iter().map(|rank| rank.rank), "ranks")?;
+        for rank in &self.ranks {
+            self.check_record(rank).map_err(|breach| format!("in rank {}, {breach}", rank.rank))?;
+        }
+        self.nodes
+            .iter()
+            .flat_map(|node| &node.cores)
+            .flatten()
+            .try_for_each(|&number| check_processor(number))?;
+        self.sites.iter().try_for_each(|site| self.check_function(site.function))?;
+        for beneath in self.files.iter().filter_map(|file| file.beneath.as_ref()) {
+            self.check_rank(beneath.slowest.rank)?;
+            self.check_rank_list(beneath.aggregators.iter().copied(), "aggregators")?;
+        }
+        (self.files.iter().map(|file| &file.spread))
+            .chain(self.sites.iter().map(|site| &site.spread))
+            .chain(self.communicators.iter().map(|communicator| &communicator.spread))
+            .chain(self.regions.iter().map(|region| &region.spread))
+            .try_for_each(|spread| self.check_spread(spread))
+    }
+
+    fn check_record(&self, rank: &Rank) -> Verdict {
+        require!(
+            rank.functions.is_sorted_by(|a, b| a.0 < b.0),
+            "the functions are out of order or repeated"
+        )?;
+        rank.functions.iter().try_for_each(|&(id, _)| self.check_function(id))?;
+        self.check_rank_list(rank.messages.iter().map(|&(destination, _)| destination), "destinations")?;
+        for call in rank.unfinished.iter().flat_map(|unfinished| &unfinished.open_calls) {
+            self.check_function(call.function)?;
+            call.peer.map_or(Ok(()), |peer| self.check_rank(peer))?;
+        }
+        if let Some(resources) = &rank.resources {
+            let ranges = &resources.processors;
+            require!(
+                ranges.is_sorted_by(|a, b| a.1 < b.0),
+                "the processor ranges overlap or are out of order"
+            )?;
+            for &(first, last) in ranges {
+                require!(first <= last, "the processor range {first}-{last} runs backwards")?;
+                check_processor(last)?;
+            }
+        }
+        check_timeline(&rank.timeline)
+    }
+
+    fn check_spread(&self, spread: &Spread) -> Verdict {
+        self.check_rank(spread.fastest.rank)?;
+        self.check_rank(spread.slowest.rank)?;
+        require!(spread.time_variance >= 0.0 && spread.bytes_variance >= 0.0, "a variance is negative")
+    }
+
+    fn check_rank_list(&self, mut ranks: impl Iterator<Item = WorldRank> + Clone, what: &str) -> Verdict {
+        require!(ranks.clone().is_sorted_by(|a, b| a < b), "the {what} are out of order or repeated")?;
+        ranks.try_for_each(|rank| self.check_rank(rank))
+    }
+
+    fn check_rank(&self, rank: WorldRank) -> Verdict {
+        require!(rank.0 < self.run.size, "rank {rank} is outside a job of {} ranks", self.run.size)
+    }
+
+    fn check_function(&self, id: FunctionId) -> Verdict {
+        require!(
+            usize::from(id.0) < self.functions.len(),
+            "function {} is not in the list of functions",
+            id.0
+        )
+    }
+}
+
+fn check_processor(number: u32) -> Verdict {
+    require!(number < MAX_PROCESSORS, "processor {number} is past the limit of {MAX_PROCESSORS}")
+}
+
+fn check_timeline(timeline: &Timeline) -> Verdict {
+    let bins = timeline.comm_time.len();
+    let others = [timeline.io_time.len(), timeline.comm_bytes.len(), timeline.io_bytes.len()];
+    require!(others == [bins; 3], "the timeline's lists differ in length")?;
+    require!(bins <= Timeline::MAX_BINS, "the timeline has more than {} bins", Timeline::MAX_BINS)
+}
