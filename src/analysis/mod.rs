@@ -1,2 +1,44 @@
 //! Figures derived from a profile. Pure functions: no MPI, no files, no layout.
+//!
+//! [`Analysis`] holds the figures that nearly everything needs. Each module derives one more
+//! topic from it, as plain structs.
 #![forbid(unsafe_code)]
+
+pub mod arithmetic;
+pub mod functions;
+pub mod rank_set;
+pub mod rank_tables;
+pub mod ranks;
+pub mod remarks;
+pub mod summary;
+
+use crate::profile::{Nanos, Profile};
+
+pub use rank_set::RankSet;
+pub use ranks::{Group, RankFigures, Split};
+pub use summary::Summary;
+
+pub struct Analysis<'a> {
+    pub profile: &'a Profile,
+    /// In the order of [`Profile::ranks`].
+    pub ranks: Vec<RankFigures>,
+    pub summary: Summary,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn of(profile: &'a Profile) -> Self {
+        let ranks = ranks::figures(profile);
+        let summary = Summary::of(profile, &ranks);
+        Self { profile, ranks, summary }
+    }
+
+    /// A time summed over ranks, as a share of their wall times, from 0 to 1.
+    pub fn share(&self, summed: Nanos) -> f64 {
+        arithmetic::share(summed, self.summary.summed.wall)
+    }
+
+    /// A time summed over ranks, for the average rank.
+    pub fn per_rank(&self, summed: Nanos) -> Nanos {
+        arithmetic::mean(summed, self.ranks.len() as u64)
+    }
+}

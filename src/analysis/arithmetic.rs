@@ -1,0 +1,43 @@
+//! Ratios and sums that no profile can make overflow or divide by zero.
+
+use crate::profile::{Bytes, Nanos, Tally};
+
+/// `part / whole`, or 0 where there is no whole.
+pub fn ratio(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
+}
+
+/// From 0 to 1, also where threads add up past the whole.
+pub fn share(part: Nanos, whole: Nanos) -> f64 {
+    ratio(part.0, whole.0).min(1.0)
+}
+
+pub fn mean(sum: Nanos, count: u64) -> Nanos {
+    Nanos(sum.0 / count.max(1))
+}
+
+/// In bytes a second, or 0 where no time was measured.
+pub fn rate(bytes: Bytes, time: Nanos) -> f64 {
+    ratio(bytes.0, time.0) * 1e9
+}
+
+/// `amount * part / whole`, rounded down, or 0 where there is no whole.
+pub fn portion(amount: u64, part: u64, whole: u64) -> u64 {
+    let exact = (u128::from(amount) * u128::from(part)).checked_div(whole.into()).unwrap_or(0);
+    exact.try_into().unwrap_or(u64::MAX)
+}
+
+pub fn sum(counts: impl IntoIterator<Item = u64>) -> u64 {
+    counts.into_iter().fold(0, u64::saturating_add)
+}
+
+pub fn total(tallies: impl IntoIterator<Item = Tally>) -> Tally {
+    let mut sum = Tally::default();
+    tallies.into_iter().for_each(|tally| sum += tally);
+    sum
+}
+
+/// The first of the items with the largest key, so that a tie names the lowest rank.
+pub fn first_max<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Option<T> {
+    items.into_iter().min_by_key(|item| std::cmp::Reverse(key(item)))
+}

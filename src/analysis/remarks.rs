@@ -1,0 +1,58 @@
+//! What a reader must know about a run before trusting or acting on its figures.
+
+use super::Analysis;
+use super::summary::{EffectiveIo, SlowestRank};
+use crate::profile::Nanos;
+
+/// The share of the wall time above which I/O is remarked on.
+pub const IO_INTENSIVE: f64 = 0.1;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remark {
+    Incomplete,
+    IoIntensive(EffectiveIo),
+    SlowRankIo(SlowestRank),
+    /// Under `-ios`.
+    CommunicationInComputation,
+    /// Under `-cblk`.
+    BarriersAdded,
+    Threads {
+        most: u32,
+        scaled_ranks: usize,
+    },
+    /// The longest that any rank had recording paused.
+    Paused(Nanos),
+}
+
+impl Remark {
+    /// Whether it tells how the run was measured, rather than how it went.
+    pub fn is_about_method(&self) -> bool {
+        matches!(
+            self,
+            Self::CommunicationInComputation | Self::BarriersAdded | Self::Threads { .. } | Self::Paused(_)
+        )
+    }
+}
+
+pub fn remarks(analysis: &Analysis) -> Vec<Remark> {
+    let Analysis { profile, ranks, summary } = analysis;
+    let scaled_ranks = ranks.iter().filter(|rank| rank.scaled).count();
+    [
+        (!profile.run.complete).then_some(Remark::Incomplete),
+        (summary.io.share > IO_INTENSIVE).then_some(Remark::IoIntensive(summary.io)),
+        summary.slowest_io.filter(|slowest| slowest.share > IO_INTENSIVE).map(Remark::SlowRankIo),
+        (!profile.run.mode.records_communication()).then_some(Remark::CommunicationInComputation),
+        profile.run.split_collectives.then_some(Remark::BarriersAdded),
+        (summary.threads > 1).then_some(Remark::Threads { most: summary.threads, scaled_ranks }),
+        profile
+            .ranks
+            .iter()
+            .map(|rank| rank.paused)
+            .max()
+            .filter(|&paused| paused > Nanos(0))
+            .map(Remark::Paused),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

@@ -1,0 +1,161 @@
+//! How figures and users' text are spelled. Units are decimal.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::analysis::RankSet;
+use crate::profile::{Bytes, Frame, Function, Nanos};
+
+/// Seconds with a fixed number of decimals, at most 9. No time at all is `0`.
+#[derive(Clone, Copy)]
+pub struct Seconds(pub Nanos, pub u32);
+
+impl Seconds {
+    /// The decimals that suit the times of a run this long.
+    pub fn decimals_for(wall: Nanos) -> u32 {
+        if wall.seconds() < 10.0 { 6 } else { 3 }
+    }
+}
+
+impl Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self(Nanos(0), _) => f.write_str("0"),
+            Self(time, decimals) => fixed_point(f, rounded(time.0, 10u64.pow(9 - decimals)), decimals),
+        }
+    }
+}
+
+/// `999`, `16.384K`, `2.000G`.
+#[derive(Clone, Copy)]
+pub struct Size(pub Bytes);
+
+impl Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bytes = self.0.0;
+        let scaled =
+            (0..).zip(["K", "M", "G", "T", "P", "E"]).map(|(n, unit)| (rounded(bytes, 1000u64.pow(n)), unit));
+        match scaled.into_iter().find(|&(thousandths, _)| thousandths < 1_000_000) {
+            Some((thousandths, unit)) if bytes >= 1000 => {
+                fixed_point(f, thousandths, 3).and(f.write_str(unit))
+            }
+            _ => write!(f, "{bytes}"),
+        }
+    }
+}
+
+// Per-rank tables have millions of cells, and whole numbers print several times faster than floats.
+fn fixed_point(f: &mut fmt::Formatter<'_>, units: u64, decimals: u32) -> fmt::Result {
+    let one = 10u64.pow(decimals);
+    write!(f, "{}.{:02$}", units / one, units % one, decimals as usize)
+}
+
+fn rounded(amount: u64, unit: u64) -> u64 {
+    amount / unit + u64::from(amount % unit >= unit.div_ceil(2))
+}
+
+pub fn bytes(bytes: Bytes) -> String {
+    Size(bytes).to_string()
+}
+
+/// About three digits, in the unit that suits: `830 ns`, `1.25 ms`, `41 min`.
+pub fn duration(time: Nanos) -> String {
+    let seconds = time.seconds();
+    let (value, unit) = match time.0 {
+        0 => return "0 s".into(),
+        1..1000 => return format!("{} ns", time.0),
+        1000..999_500 => (seconds * 1e6, "us"),
+        999_500..999_500_000 => (seconds * 1e3, "ms"),
+        _ if seconds < 600.0 => (seconds, "s"),
+        _ if seconds < 7200.0 => return format!("{:.0} min", seconds / 60.0),
+        _ => (seconds / 3600.0, "h"),
+    };
+    let decimals = usize::from(value < 9.995) + usize::from(value < 99.95);
+    format!("{value:.decimals$} {unit}")
+}
+
+/// A share from 0 to 1.
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+/// A rate in bytes a second, as Mbytes a second.
+pub fn mbytes(rate: f64) -> String {
+    let decimals = if rate > 0.0 { if rate < 1e6 { 3 } else { 1 } } else { 0 };
+    format!("{:.decimals$}", rate / 1e6)
+}
+
+/// A share from 0 to 1, as a bar of at most `width` characters.
+pub fn bar(share: f64, width: usize) -> String {
+    "#".repeat((share.clamp(0.0, 1.0) * width as f64).round() as usize)
+}
+
+/// `1 rank`, `2 ranks`.
+pub fn counted(count: impl TryInto<u64> + Display + Copy, noun: &str) -> String {
+    format!("{count} {noun}{}", if count.try_into().is_ok_and(|count| count == 1) { "" } else { "s" })
+}
+
+/// `rank 3`, `ranks 0-2,5`. A long list is cut short.
+pub fn ranks(set: &RankSet) -> String {
+    format!("rank{} {set:.12}", if set.len() == 1 { "" } else { "s" })
+}
+
+/// `MPI_Send (p)`.
+pub fn tagged(function: &Function) -> String {
+    format!("{} ({})", function.name, function.tag.letter())
+}
+
+/// `solve.f90:88`, or the symbol where there is no debug information.
+pub fn place(frame: &Frame) -> String {
+    match frame.file.rsplit('/').next() {
+        Some(name) if !name.is_empty() => format!("{name}:{}", frame.line),
+        _ => frame.symbol.clone(),
+    }
+}
+
+/// The command line, quoted so that its words can be told apart.
+pub fn command(words: &[String]) -> String {
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=/.,:@%".contains(c))
+    };
+    let quote = |word: &String| {
+        if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a terminal would act on the character, or reorder its line, rather than show it.
+pub fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text with escapes such as `\n` and `\u{1b}` in place of the characters that `escaped` picks.
+pub fn escape(text: &str, escaped: fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(escaped) {
+        return text.into();
+    }
+    text.chars().map(|c| if escaped(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Text that stays on one line and does nothing to a terminal.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    escape(text, is_active)
+}
+
+/// Text in at most `width` columns, with `...` for its middle. The end keeps more than the start,
+/// because that is where paths differ.
+pub fn shortened(text: &str, width: usize) -> Cow<'_, str> {
+    fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
+        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).inspect(|&left| room = left).is_some();
+        chars.take_while(fits).map(char::len_utf8).sum()
+    }
+    if text.width() <= width {
+        return text.into();
+    }
+    let room = width.saturating_sub(3);
+    let (head, tail) = (fitting(text.chars(), room / 3), fitting(text.chars().rev(), room - room / 3));
+    format!("{}...{}", &text[..head], &text[text.len() - tail..]).into()
+}

@@ -1,0 +1,91 @@
+//! What a section writes on. It keeps lines within the report's width and users' text inert.
+
+use std::io::{self, Write};
+
+use super::format::visible;
+use super::table::Table;
+use crate::analysis::RankSet;
+use crate::profile::WorldRank;
+
+const WIDTH: usize = 120;
+/// Only titles start a line, so no user's text can pass for one.
+const MARGIN: &str = "  ";
+/// The columns left for a section's contents.
+pub const ROOM: usize = WIDTH - MARGIN.len();
+const LABEL_WIDTH: usize = 16;
+
+pub struct Page<'a> {
+    out: &'a mut dyn Write,
+    ranks: Option<&'a RankSet>,
+    /// Held back until the section writes, so one with nothing to say is left out.
+    title: Option<&'static str>,
+    started: bool,
+    gap: bool,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(out: &'a mut dyn Write, ranks: Option<&'a RankSet>) -> Self {
+        Self { out, ranks, title: None, started: false, gap: false }
+    }
+
+    pub fn begin_section(&mut self, title: &'static str) {
+        self.title = Some(title);
+    }
+
+    /// Whether the reader asked for this rank's rows.
+    pub fn shows(&self, rank: WorldRank) -> bool {
+        self.ranks.is_none_or(|chosen| chosen.contains(rank))
+    }
+
+    /// One blank line before whatever comes next.
+    pub fn gap(&mut self) {
+        self.gap = true;
+    }
+
+    /// A paragraph, set apart and wrapped.
+    pub fn paragraph(&mut self, text: &str) -> io::Result<()> {
+        self.gap();
+        self.item("", text)?;
+        self.gap();
+        Ok(())
+    }
+
+    /// A label and its value, which is wrapped beside it.
+    pub fn field(&mut self, label: &str, value: &str) -> io::Result<()> {
+        self.item(&format!("{label:<LABEL_WIDTH$} "), value)
+    }
+
+    /// Text that is wrapped to hang beside a lead such as `* `.
+    pub fn item(&mut self, lead: &str, text: &str) -> io::Result<()> {
+        let hanging = " ".repeat(lead.len());
+        let options = textwrap::Options::new(ROOM).initial_indent(lead).subsequent_indent(&hanging);
+        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(&visible(text), options).iter().try_for_each(|line| self.line(line))
+    }
+
+    /// A table, set apart. One with no rows is left out.
+    pub fn table(&mut self, table: &Table) -> io::Result<()> {
+        if !table.is_empty() {
+            self.gap();
+            table.lines(ROOM).iter().try_for_each(|line| self.line(line))?;
+            self.gap();
+        }
+        Ok(())
+    }
+
+    /// A line as it is. The caller keeps it within [`ROOM`] and makes users' text [`visible`].
+    pub fn line(&mut self, line: &str) -> io::Result<()> {
+        if let Some(title) = self.title.take() {
+            writeln!(self.out, "{}==> {title}", if self.started { "\n" } else { "" })?;
+            self.gap = true;
+        }
+        if std::mem::take(&mut self.gap) {
+            writeln!(self.out)?;
+        }
+        self.started = true;
+        match line.trim_end() {
+            "" => writeln!(self.out),
+            line => writeln!(self.out, "{MARGIN}{line}"),
+        }
+    }
+}

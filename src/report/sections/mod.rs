@@ -1,0 +1,83 @@
+//! The sections of the text report. One more takes a renderer, and a line in [`SECTIONS`].
+
+mod functions;
+pub mod per_rank;
+pub(super) mod summary;
+
+use std::io;
+
+use super::format::Seconds;
+use super::page::Page;
+use crate::analysis::Analysis;
+use crate::profile::{Mode, Nanos};
+
+/// A renderer that writes nothing leaves its section out, title and all.
+type Renderer = fn(&Analysis, &mut Page) -> io::Result<()>;
+
+#[derive(Debug)]
+pub struct Section {
+    /// What `--sections` calls it.
+    pub name: &'static str,
+    title: &'static str,
+    title_under_ios: &'static str,
+    pub(super) render: Renderer,
+}
+
+impl Section {
+    const fn new(name: &'static str, title: &'static str, render: Renderer) -> Self {
+        Self { name, title, title_under_ios: title, render }
+    }
+
+    const fn under_ios(self, title_under_ios: &'static str) -> Self {
+        Self { title_under_ios, ..self }
+    }
+
+    pub fn title(&self, mode: Mode) -> &'static str {
+        if mode.records_communication() { self.title } else { self.title_under_ios }
+    }
+}
+
+/// In the report's order. Users' scripts search for the titles.
+pub static SECTIONS: &[Section] = &[
+    Section::new("summary", "Summary of this run", summary::render),
+    Section::new("list", "Instrumented function list", functions::list),
+    Section::new("functions", "Per function summary", functions::summary),
+    Section::new("sizes", "Message and data size histograms", functions::sizes)
+        .under_ios("Data size histograms"),
+    // The long per-rank tables come last.
+    Section::new("rank-time", "Summary - Timing in seconds", per_rank::timing),
+    Section::new("rank-calls", "Summary - Function calls, node map, and memory bytes", per_rank::calls),
+    Section::new(
+        "rank-out",
+        "Summary - Message sent or data written in bytes, rate in Mbytes/sec",
+        per_rank::out,
+    )
+    .under_ios("Summary - Data written in bytes, rate in Mbytes/sec"),
+    Section::new(
+        "rank-in",
+        "Summary - Message received or data read in bytes, rate in Mbytes/sec",
+        per_rank::into,
+    )
+    .under_ios("Summary - Data read in bytes, rate in Mbytes/sec"),
+    Section::new("function-time", "Timing of functions in seconds", per_rank::function_time),
+    Section::new("function-calls", "Counts of function calls", per_rank::function_calls),
+    Section::new("function-out", "Message sent or data written in bytes", per_rank::function_out)
+        .under_ios("Data written in bytes"),
+    Section::new("function-in", "Message received or data read in bytes", per_rank::function_in)
+        .under_ios("Data read in bytes"),
+];
+
+/// Times in seconds, with the decimals that suit this run.
+pub fn seconds_for(analysis: &Analysis) -> impl Fn(Nanos) -> String + Copy + use<> {
+    let decimals = Seconds::decimals_for(analysis.summary.wall);
+    move |time| Seconds(time, decimals).to_string()
+}
+
+/// Says so where the times above are summed over threads.
+pub fn note_threads(analysis: &Analysis, page: &mut Page, times: &str) -> io::Result<()> {
+    if analysis.summary.threads > 1 {
+        page.paragraph(&format!("{times} are summed over threads."))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! The tables with a row for each rank. They are written row by row, as a job may be very large.
+
+use std::fmt::Write as _;
+use std::io;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::note_threads;
+use crate::analysis::Analysis;
+use crate::analysis::rank_tables::{self, Measure, RankColumn, Unit};
+use crate::profile::{Bytes, Nanos};
+use crate::report::format::{Seconds, Size, mbytes, shortened, visible};
+use crate::report::page::{Page, ROOM};
+use crate::report::table::GAP;
+
+/// Fits `Minimum`, and every rank that a profile may have.
+const RANK_WIDTH: usize = 8;
+const WIDEST_NAME: usize = 32;
+
+pub fn timing(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::timing(analysis))?;
+    page.paragraph(if analysis.profile.run.mode.records_beneath() {
+        "I/O is c-mpio + nc-mpio + px-io. <px-cio is already inside c-mpio, and <px-nio inside nc-mpio."
+    } else {
+        "I/O is c-mpio + nc-mpio + px-io. <px-cio and <px-nio, the POSIX calls beneath MPI-IO, need -mio."
+    })?;
+    note_threads(analysis, page, "The last five columns")
+}
+
+pub fn calls(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    blocks(analysis, page, rank_tables::calls_and_memory(analysis), true)
+}
+
+pub fn out(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::sent_and_written(analysis))
+}
+
+pub fn into(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::received_and_read(analysis))
+}
+
+pub fn function_time(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::Time))?;
+    note_threads(analysis, page, "Times")
+}
+
+pub fn function_calls(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::Calls))
+}
+
+pub fn function_out(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::BytesOut))
+}
+
+pub fn function_in(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::BytesIn))
+}
+
+/// The chosen ranks' rows, then the minimum, maximum and average of all, in blocks that fit the page.
+pub fn table(
+    analysis: &Analysis,
+    page: &mut Page,
+    columns: impl IntoIterator<Item = RankColumn>,
+) -> io::Result<()> {
+    blocks(analysis, page, columns, false)
+}
+
+fn blocks(
+    analysis: &Analysis,
+    page: &mut Page,
+    columns: impl IntoIterator<Item = RankColumn>,
+    with_hosts: bool,
+) -> io::Result<()> {
+    let decimals = Seconds::decimals_for(analysis.summary.wall);
+    let mut columns = columns.into_iter().map(|column| Laid::out(column, decimals)).peekable();
+    if columns.peek().is_none() {
+        return page.paragraph("None.");
+    }
+    while columns.peek().is_some() {
+        let mut room = ROOM - RANK_WIDTH;
+        let mut block = Vec::new();
+        while let Some(column) = columns.next_if(|column| GAP + column.width <= room) {
+            room -= GAP + column.width;
+            block.push(column);
+        }
+        let host_room = room.checked_sub(GAP).filter(|&room| with_hosts && room >= "node".len());
+        write_block(analysis, page, &block, host_room)?;
+    }
+    Ok(())
+}
+
+fn write_block(
+    analysis: &Analysis,
+    page: &mut Page,
+    block: &[Laid],
+    host_room: Option<usize>,
+) -> io::Result<()> {
+    let (mut line, mut cell) = (String::new(), String::new());
+    let mut row = |page: &mut Page, label: &str, fill: &dyn Fn(&Laid, &mut String), host: &str| {
+        line.clear();
+        push_right(&mut line, label, RANK_WIDTH);
+        for column in block {
+            cell.clear();
+            fill(column, &mut cell);
+            push_right(&mut line, &cell, GAP + column.width);
+        }
+        if let Some(room) = host_room {
+            line.extend([&" ".repeat(GAP), &*shortened(&visible(host), room)]);
+        }
+        page.line(&line)
+    };
+    let rule = |column: &Laid, cell: &mut String| cell.push_str(&"-".repeat(column.width));
+    page.gap();
+    row(page, "Rank", &|column, cell| cell.push_str(&column.heading), "node")?;
+    row(page, &"-".repeat(RANK_WIDTH), &rule, "----")?;
+    for (at, rank) in analysis.profile.ranks.iter().enumerate() {
+        if page.shows(rank.rank) {
+            row(
+                page,
+                &rank.rank.to_string(),
+                &|column, cell| column.spell(column.figures.values[at], cell),
+                &rank.host,
+            )?;
+        }
+    }
+    row(page, &"-".repeat(RANK_WIDTH), &rule, "")?;
+    row(page, "Minimum", &|column, cell| column.spell(column.figures.minimum, cell), "")?;
+    row(page, "Maximum", &|column, cell| column.spell(column.figures.maximum, cell), "")?;
+    row(page, "Average", &Laid::spell_average, "")
+}
+
+fn push_right(line: &mut String, text: &str, width: usize) {
+    let used = if text.is_ascii() { text.len() } else { text.width() };
+    line.extend(std::iter::repeat_n(' ', width.saturating_sub(used)));
+    line.push_str(text);
+}
+
+/// A column and how it is laid out.
+struct Laid {
+    figures: RankColumn,
+    heading: String,
+    decimals: u32,
+    width: usize,
+}
+
+impl Laid {
+    fn out(figures: RankColumn, decimals: u32) -> Self {
+        let heading = shortened(&visible(&figures.name), WIDEST_NAME).into_owned();
+        let mut column = Self { figures, heading, decimals, width: 0 };
+        let (mut maximum, mut average) = (String::new(), String::new());
+        column.spell(column.figures.maximum, &mut maximum);
+        column.spell_average(&mut average);
+        // A smaller size can be the longer text: 999.999K beside 1.000M.
+        column.width = column.heading.width().max(maximum.len()).max(average.len()).max("999.999K".len());
+        column
+    }
+
+    fn spell(&self, value: u64, cell: &mut String) {
+        // Writing to a string cannot fail.
+        let _ = match self.figures.unit {
+            Unit::Nanos => write!(cell, "{}", Seconds(Nanos(value), self.decimals)),
+            Unit::Count => write!(cell, "{value}"),
+            Unit::Bytes => write!(cell, "{}", Size(Bytes(value))),
+            Unit::BytesPerSecond => cell.write_str(&mbytes(value as f64)),
+        };
+    }
+
+    fn spell_average(&self, cell: &mut String) {
+        match self.figures.average {
+            average if self.figures.unit == Unit::Count && average.fract() > 0.0 => {
+                *cell += &format!("{average:.1}")
+            }
+            average => self.spell(average.round() as u64, cell),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The first section, and the few lines that end a run.
+
+use std::io;
+
+use super::seconds_for;
+use crate::analysis::Analysis;
+use crate::analysis::remarks::{Remark, remarks};
+use crate::profile::{Bytes, Mode, Profile};
+use crate::report::format::{self, bar, counted, duration, mbytes, percent};
+use crate::report::page::Page;
+use crate::report::table::Table;
+
+const BAR_WIDTH: usize = 40;
+
+pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    let (run, summary) = (&analysis.profile.run, &analysis.summary);
+    page.field("Command", &format::command(&run.command))?;
+    page.field("Date", &run.started.format("%Y-%m-%d %H:%M:%S %:z").to_string())?;
+    page.field("MPI", &run.mpi)?;
+    page.field("Ranks", &format!("{} on {}", run.size, counted(summary.nodes, "node")))?;
+    page.field("Recorded", recorded(run.mode))?;
+    let cost = format!("{} a rank, {:.2}%", duration(summary.overhead), summary.overhead_share * 100.0);
+    page.field(
+        "Profiler",
+        &format!("mpiprof {}; its estimated cost is {cost} of the wall time", run.mpiprof_version),
+    )?;
+    page.table(&times(analysis))?;
+    page.table(&volumes(analysis))?;
+    for (index, remark) in remarks(analysis).iter().enumerate() {
+        page.field(if index == 0 { "Remarks" } else { "" }, &wording(remark, analysis))?;
+    }
+    Ok(())
+}
+
+fn recorded(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Default => "communication, MPI-IO and the program's POSIX I/O",
+        Mode::Mio => "communication, MPI-IO, the program's POSIX I/O and that beneath MPI-IO (-mio)",
+        Mode::Ios => "MPI-IO, the program's POSIX I/O and that beneath MPI-IO (-ios)",
+    }
+}
+
+fn times(analysis: &Analysis) -> Table {
+    let (summary, seconds) = (&analysis.summary, seconds_for(analysis));
+    let mut table = Table::of(&["Time"], &["Seconds", "Share"], &[""]);
+    table.row(["Wall time", &seconds(summary.wall)]);
+    let mut row = |label: &str, time, share| {
+        table.row([label, &seconds(time), &percent(share), &bar(share, BAR_WIDTH)])
+    };
+    let [compute, comm, io] = summary.mean.shares();
+    if analysis.profile.run.mode.records_communication() {
+        row("Average computation time", summary.mean.compute, compute);
+        row("Average communication time", summary.mean.comm, comm);
+    } else {
+        row("Average computation time, with communication", summary.mean.compute, compute);
+    }
+    row("Average I/O time", summary.mean.io, io);
+    row("Effective I/O time", summary.io.time, summary.io.share);
+    for (label, io) in [("  for writes", summary.written), ("  for reads", summary.read)] {
+        if io.active_ranks > 0 {
+            row(label, io.time, io.share);
+        }
+    }
+    if let Some(slowest) = summary.slowest_io {
+        row(&format!("Slowest rank's I/O time (rank {})", slowest.rank), slowest.time, slowest.share);
+    }
+    table
+}
+
+fn volumes(analysis: &Analysis) -> Table {
+    let summary = &analysis.summary;
+    let mut table = Table::of(&["All ranks"], &["Bytes", "", "Mbytes/sec"], &[""]);
+    let mut row = |label: &str, bytes: Bytes, rate, by: &str| {
+        table.row([label, &bytes.0.to_string(), &format::bytes(bytes), &mbytes(rate), by]);
+    };
+    if analysis.profile.run.mode.records_communication() {
+        row("Messages sent", summary.sent.bytes, summary.sent.rate(), "");
+        row("Messages received", summary.received.bytes, summary.received.rate(), "");
+    }
+    for (label, io) in [("Data written", summary.written), ("Data read", summary.read)] {
+        let by = if io.active_ranks > 0 {
+            format!("by {}", counted(io.active_ranks, "rank"))
+        } else {
+            String::new()
+        };
+        row(label, io.bytes, io.rate, &by);
+    }
+    table
+}
+
+fn wording(remark: &Remark, analysis: &Analysis) -> String {
+    match *remark {
+        Remark::Incomplete => format!(
+            "Incomplete run: not every rank reached MPI_Finalize. The figures cover {} of {}, as far as they got.",
+            analysis.ranks.len(),
+            counted(analysis.profile.run.size, "rank"),
+        ),
+        Remark::IoIntensive(io) => {
+            format!("I/O intensive: the effective I/O time is {} of the wall time.", percent(io.share))
+        }
+        Remark::SlowRankIo(slowest) => {
+            format!(
+                "Slow I/O on rank {}: it spent {} of the wall time in I/O.",
+                slowest.rank,
+                percent(slowest.share)
+            )
+        }
+        Remark::CommunicationInComputation => {
+            "Communication was not recorded (-ios): computation includes communication.".into()
+        }
+        Remark::BarriersAdded => {
+            "-cblk put a barrier before each blocking collective, which changes the timing.".into()
+        }
+        Remark::Threads { most, scaled_ranks } => {
+            let summed =
+                format!("Up to {most} threads a rank made calls, and their times are summed over threads.");
+            match scaled_ranks {
+                0 => summed,
+                _ => format!(
+                    "{summed} On {} the sum passes the wall time, so communication and I/O are scaled to fit it.",
+                    counted(scaled_ranks, "rank")
+                ),
+            }
+        }
+        Remark::Paused(time) => {
+            format!(
+                "MPI_Pcontrol paused recording for up to {}, which is not in the wall time.",
+                duration(time)
+            )
+        }
+    }
+}
+
+/// The split of the time and what stands out, for standard error. Each line starts with
+/// `mpiprof: ` and ends with a newline.
+pub fn brief(profile: &Profile) -> String {
+    let analysis = Analysis::of(profile);
+    let [compute, comm, io] = analysis.summary.mean.shares().map(percent);
+    let split = if profile.run.mode.records_communication() {
+        format!("{compute} computation, {comm} communication, {io} I/O")
+    } else {
+        format!("{compute} computation and communication, {io} I/O")
+    };
+    let run =
+        format!("{} on {}: {split}", duration(analysis.summary.wall), counted(profile.run.size, "rank"));
+    let remarks = remarks(&analysis);
+    let urgent =
+        remarks.iter().filter(|remark| !remark.is_about_method()).map(|remark| wording(remark, &analysis));
+    [run].into_iter().chain(urgent).map(|line| format!("mpiprof: {}\n", format::visible(&line))).collect()
+}

@@ -1,0 +1,128 @@
+//! A table that sizes its columns to their contents and to the page.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::format::{shortened, visible};
+
+pub(super) const GAP: usize = 2;
+/// No text column is shortened to less.
+const NARROWEST: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Align {
+    Left,
+    Right,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    heading: String,
+    align: Align,
+}
+
+impl Column {
+    /// Aligned left, and shortened where the page is too narrow.
+    pub fn text(heading: &str) -> Self {
+        Self { heading: heading.into(), align: Align::Left }
+    }
+
+    /// Aligned right, and never shortened.
+    pub fn number(heading: &str) -> Self {
+        Self { heading: heading.into(), align: Align::Right }
+    }
+}
+
+/// For a table of bounded length. A row for every rank goes through `sections::per_rank`.
+#[derive(Clone, Debug)]
+pub struct Table {
+    columns: Vec<Column>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
+        Self { columns: columns.into_iter().collect(), rows: Vec::new() }
+    }
+
+    /// Text columns, then number columns, then text columns, which is how most tables are.
+    pub fn of(before: &[&str], numbers: &[&str], after: &[&str]) -> Self {
+        let columns = |headings: &[&str], make: fn(&str) -> Column| {
+            headings.iter().map(|h| make(h)).collect::<Vec<_>>()
+        };
+        Self::new(
+            [columns(before, Column::text), columns(numbers, Column::number), columns(after, Column::text)]
+                .concat(),
+        )
+    }
+
+    /// Cells may hold users' text. Those missing at the end are blank.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.rows.push(cells.into_iter().map(|cell| visible(cell.as_ref()).into_owned()).collect());
+    }
+
+    pub fn blank_row(&mut self) {
+        self.rows.push(Vec::new());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The headings, a rule and the rows. Columns that cannot fit in `room` follow in a further
+    /// block, beside the first column again.
+    pub(super) fn lines(&self, room: usize) -> Vec<String> {
+        let widths = self.widths(room);
+        let headings: Vec<String> = self.columns.iter().map(|column| column.heading.clone()).collect();
+        let rule: Vec<String> = widths.iter().map(|&width| "-".repeat(width)).collect();
+        let mut lines = Vec::new();
+        for (number, block) in blocks(&widths, room).iter().enumerate() {
+            lines.extend((number > 0).then(String::new));
+            for row in [&headings, &rule].into_iter().chain(&self.rows) {
+                let cells =
+                    block.iter().map(|&at| self.cell(row.get(at).map_or("", String::as_str), at, widths[at]));
+                lines.push(cells.collect::<Vec<_>>().join(&" ".repeat(GAP)));
+            }
+        }
+        lines
+    }
+
+    fn cell(&self, text: &str, column: usize, width: usize) -> String {
+        let text = shortened(text, width);
+        let padding = " ".repeat(width.saturating_sub(text.width()));
+        match self.columns[column].align {
+            Align::Left => format!("{text}{padding}"),
+            Align::Right => format!("{padding}{text}"),
+        }
+    }
+
+    fn widths(&self, room: usize) -> Vec<usize> {
+        let natural = |(at, column): (usize, &Column)| {
+            let cells = self.rows.iter().filter_map(|row| row.get(at));
+            cells.chain([&column.heading]).map(|cell| cell.width()).max().unwrap_or(0).min(room)
+        };
+        let mut widths: Vec<usize> = self.columns.iter().enumerate().map(natural).collect();
+        while widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {
+            let texts =
+                widths.iter_mut().zip(&self.columns).filter(|(_, column)| column.align == Align::Left);
+            match texts.map(|(width, _)| width).max() {
+                Some(widest) if *widest > NARROWEST => *widest -= 1,
+                _ => break,
+            }
+        }
+        widths
+    }
+}
+
+fn blocks(widths: &[usize], room: usize) -> Vec<Vec<usize>> {
+    let mut blocks: Vec<Vec<usize>> = Vec::new();
+    for (at, width) in widths.iter().enumerate() {
+        match blocks.last_mut() {
+            Some(block) if block.iter().map(|&kept| widths[kept] + GAP).sum::<usize>() + width <= room => {
+                block.push(at)
+            }
+            Some(_) => blocks.push(vec![0, at]),
+            None => blocks.push(vec![at]),
+        }
+    }
+    blocks
+}
