@@ -41,5 +41,10 @@ fn build_library(out: &Path) -> PathBuf {
         .status()
         .expect("cargo can be started");
     assert!(status.success(), "the preloaded library failed to build");
-    target_dir.join(target).join(profile).join("libmpiprof.so")
+    let library = target_dir.join(target).join(profile).join("libmpiprof.so");
+    // Hashed here, so that no rank has to read the whole library to learn its name.
+    let mut hasher = std::hash::DefaultHasher::new();
+    std::hash::Hash::hash(&std::fs::read(&library).expect("the library was built"), &mut hasher);
+    println!("cargo::rustc-env=EMBEDDED_LIBRARY_HASH={:016x}", std::hash::Hasher::finish(&hasher));
+    library
 }

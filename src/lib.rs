@@ -5,5 +5,6 @@ pub mod analysis;
 pub mod cli;
 pub mod machine;
 pub mod profile;
+pub mod publish;
 pub mod report;
 pub mod settings;

@@ -1,25 +1,96 @@
 //! The launcher and the subcommands.
 
+mod arguments;
+mod install;
+mod launch;
+mod manual;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use arguments::Request;
 
 /// What a subcommand returns. An error is printed as one line.
 type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 
 #[derive(Parser)]
 #[command(name = "mpiprof", version)]
-enum Subcommand {}
+enum Subcommand {
+    /// Install the preloaded library at a path of your choice, for always-on use
+    InstallLibrary(install::Arguments),
+    /// Print the man page, or completions for a shell
+    Generate(manual::Arguments),
+}
 
 impl Subcommand {
     fn run(self) -> Outcome {
-        match self {}
+        match self {
+            Self::InstallLibrary(arguments) => arguments.run(),
+            Self::Generate(arguments) => arguments.run(),
+        }
     }
 }
 
-pub fn main() -> ExitCode {
-    Subcommand::try_parse().map_err(Into::into).and_then(Subcommand::run).unwrap_or_else(|error| {
-        eprintln!("mpiprof: {error}");
-        ExitCode::FAILURE
-    })
+/// The exit status for a command line that makes no sense.
+const BAD_USAGE: u8 = 2;
+
+/// Returns the exit status, unless it becomes the user's program.
+pub fn main() -> u8 {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    match Request::parse(&arguments) {
+        Ok(Request::Launch(launch)) => launch.run(),
+        Ok(Request::Subcommand) => run_subcommand(&arguments),
+        Ok(Request::Options) => finish(|| print(&manual::options())),
+        Ok(Request::Manual) => finish(|| print(manual::MANUAL)),
+        Ok(Request::Version) => finish(|| print(&Subcommand::command().render_version())),
+        Err(complaint) => launch::Refusal::new(BAD_USAGE, complaint).announce(),
+    }
+}
+
+fn run_subcommand(arguments: &[OsString]) -> u8 {
+    let command = Subcommand::command().no_binary_name(true).bin_name("mpiprof");
+    let arguments = arguments::with_usual_dashes(&command, arguments);
+    match command.try_get_matches_from(arguments).and_then(|found| Subcommand::from_arg_matches(&found)) {
+        Ok(subcommand) => finish(|| subcommand.run()),
+        Err(help) if !help.use_stderr() => finish(|| print(&help.to_string())),
+        Err(error) => {
+            let text = error.to_string();
+            let cause: Vec<&str> = text.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
+            complain(cause.join(" ").trim_start_matches("error: "));
+            BAD_USAGE
+        }
+    }
+}
+
+fn finish(work: impl FnOnce() -> Outcome) -> u8 {
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        // SAFETY: no handler is installed. A write then fails rather than kills.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+    match work() {
+        // An `ExitCode` does not tell its number.
+        Ok(code) => (0..=u8::MAX).find(|&status| ExitCode::from(status) == code).unwrap_or(1),
+        Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => 0,
+        Err(error) => {
+            complain(&error.to_string());
+            1
+        }
+    }
+}
+
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}
+
+fn print(text: &str) -> Outcome {
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// One write, so that the lines of several ranks do not mix.
+fn complain(line: &str) {
+    let _ = io::stderr().write_all(format!("mpiprof: {line}\n").as_bytes());
 }

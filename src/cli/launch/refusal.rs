@@ -1,0 +1,80 @@
+//! Ends a job that cannot start with one line, however many ranks found the same fault.
+
+use std::io::Write;
+use std::os::fd::{AsRawFd, RawFd};
+use std::time::Duration;
+
+use crate::cli::complain;
+use crate::publish::system;
+
+/// Where launchers put a process's rank. Those of `mpiexec` come first, since the batch system's
+/// may be inherited from the job script.
+const RANK_VARIABLES: [&str; 8] = [
+    "OMPI_COMM_WORLD_RANK",
+    "PMI_RANK",
+    "PMIX_RANK",
+    "PMI_ID",
+    "MV2_COMM_WORLD_RANK",
+    "PALS_RANKID",
+    "ALPS_APP_PE",
+    "SLURM_PROCID",
+];
+
+/// How long the other ranks leave it to rank 0 to speak and end the job.
+const FIRST_RANKS_TURN: Duration = Duration::from_secs(3);
+
+pub struct Refusal {
+    status: u8,
+    line: String,
+}
+
+impl Refusal {
+    pub fn new(status: u8, line: String) -> Self {
+        Self { status, line }
+    }
+
+    pub fn warn(self, consequence: &str) {
+        if is_first_rank() {
+            complain(&format!("{}; {consequence}", self.line));
+        }
+    }
+
+    /// Returns the exit status.
+    pub fn announce(self) -> u8 {
+        if !is_first_rank() {
+            // Still alive after this, the rank has a fault of its own, such as a missing mount.
+            std::thread::sleep(FIRST_RANKS_TURN);
+        }
+        complain(&self.line);
+        abort_hydra_job(self.status);
+        self.status
+    }
+}
+
+/// True also where no launcher gave a rank.
+pub fn is_first_rank() -> bool {
+    RANK_VARIABLES.iter().find_map(std::env::var_os).is_none_or(|rank| rank == "0")
+}
+
+/// MPICH's and Intel's launcher ignores a rank that exits before it has spoken to it, and the
+/// others would wait in `MPI_Init` for ever.
+fn abort_hydra_job(status: u8) -> Option<()> {
+    let mut launcher = system::duplicate(std::env::var("PMI_FD").ok()?.parse().ok()?).ok()?;
+    // A script between the launcher and us may want to go on.
+    if peer_process(launcher.as_raw_fd())? != std::os::unix::process::parent_id() {
+        return None;
+    }
+    // It drops output that it has not yet passed on.
+    std::thread::sleep(Duration::from_millis(100));
+    launcher.write_all(format!("cmd=abort exitcode={status}\n").as_bytes()).ok()
+}
+
+fn peer_process(socket: RawFd) -> Option<u32> {
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut size = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: `size` is that of `peer`.
+    let status = unsafe {
+        libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+    };
+    (status == 0).then_some(peer.pid.cast_unsigned())
+}

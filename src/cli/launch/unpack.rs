@@ -1,0 +1,104 @@
+//! Puts the embedded library where the loader can map it and no other user can change it.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use super::describe;
+use crate::publish::draft::{Draft, folder_of};
+use crate::publish::system::{self, HarmlessWrites};
+
+pub static LIBRARY: &[u8] = include_bytes!(env!("EMBEDDED_LIBRARY"));
+
+const OTHERS_MAY_WRITE: u32 = 0o022;
+
+/// The owner that root's folders show inside an unprivileged container.
+const UNMAPPED_USER: u32 = 65534;
+
+/// The library's path on this node. The first rank of the first job writes it.
+pub fn unpacked_library() -> Result<PathBuf, String> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    // Node-local places come first: thousands of ranks should not all turn to one file server.
+    let places = [
+        variable("TMPDIR"),
+        Some("/tmp".into()),
+        Some("/var/tmp".into()),
+        Some("/dev/shm".into()),
+        variable("XDG_RUNTIME_DIR"),
+        variable("XDG_CACHE_HOME"),
+        variable("HOME").map(|home| home.join(".cache")),
+        variable("HOME"),
+    ];
+    let mut faults = Vec::new();
+    for place in places.into_iter().flatten() {
+        match unpack_in(&place) {
+            Ok(library) => return Ok(library),
+            Err(error) => faults.push(describe(&place, &error)),
+        }
+    }
+    Err(format!("nowhere to unpack the library; set TMPDIR to a folder of your own ({})", faults.join("; ")))
+}
+
+fn unpack_in(place: &Path) -> io::Result<PathBuf> {
+    let place = place.canonicalize()?;
+    // The loader splits its list at spaces and colons, and expands words such as `$LIB`.
+    if place.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)) {
+        return Err(io::Error::other("LD_PRELOAD cannot name such a path"));
+    }
+    if is_mounted_with(&place, libc::ST_NOEXEC) {
+        return Err(io::Error::other("mounted noexec"));
+    }
+    if !place.ancestors().all(protects_its_entries) {
+        return Err(io::Error::other("other users can replace what is there"));
+    }
+    let folder = place.join(format!("mpiprof-lib-{}", system::user_id()));
+    match DirBuilder::new().mode(0o700).create(&folder) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+        _ => {}
+    }
+    if !folder.symlink_metadata().is_ok_and(|it| it.is_dir() && is_only_ours(&it)) {
+        return Err(io::Error::other("mpiprof's folder there is not yours alone"));
+    }
+    let library = folder.join(format!("libmpiprof-{}.so", content_hash()));
+    let is_whole = |it: fs::Metadata| it.is_file() && is_only_ours(&it) && it.len() == LIBRARY.len() as u64;
+    if !library.symlink_metadata().is_ok_and(is_whole) {
+        write_library(&library, 0o500)?;
+    }
+    Ok(library)
+}
+
+/// By rename, so that ranks that start meanwhile, and jobs that have the old file mapped, are safe.
+pub fn write_library(path: &Path, mode: u32) -> io::Result<()> {
+    let _harmless = HarmlessWrites::begin();
+    let mut draft = Draft::write(folder_of(path), mode, &|to| to.write_all(LIBRARY))?;
+    draft.set_permissions(Permissions::from_mode(mode))?;
+    draft.replace(path)
+}
+
+fn content_hash() -> String {
+    // build.rs knows the hash of a library that it built, but not of a prebuilt one.
+    let hashed = || format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(LIBRARY));
+    option_env!("EMBEDDED_LIBRARY_HASH").map_or_else(hashed, Into::into)
+}
+
+fn is_only_ours(file: &fs::Metadata) -> bool {
+    file.uid() == system::user_id() && file.mode() & OTHERS_MAY_WRITE == 0
+}
+
+fn protects_its_entries(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|it| {
+        [0, UNMAPPED_USER, system::user_id()].contains(&it.uid())
+            && (it.mode() & OTHERS_MAY_WRITE == 0 || it.mode() & libc::S_ISVTX != 0)
+    })
+}
+
+pub fn is_mounted_with(path: &Path, flag: libc::c_ulong) -> bool {
+    let mut mount = std::mem::MaybeUninit::uninit();
+    // SAFETY: `path` is a C string, and `mount` is read only once it has been filled in.
+    system::c_path(path).is_ok_and(|path| unsafe {
+        libc::statvfs(path.as_ptr(), mount.as_mut_ptr()) == 0 && mount.assume_init().f_flag & flag != 0
+    })
+}

@@ -1,0 +1,44 @@
+//! Makes jobs that end together take turns at renaming files in one folder.
+//!
+//! `flock` is missing on some cluster file systems and only node-wide on others, so the lock is a
+//! file that is created exclusively. It is held for a few renames, never while writing.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// A lock that stays this long belongs to a job that was killed.
+const ABANDONED: Duration = Duration::from_secs(3);
+
+pub struct Lock(PathBuf);
+
+impl Lock {
+    /// Waits for its turn. `None` if the folder takes no lock, or keeps another user's.
+    pub fn take(folder: &Path) -> Option<Self> {
+        let path = folder.join(".mpiprof.lock");
+        let (mut holder, mut since) = (None, Instant::now());
+        loop {
+            match File::create_new(&path) {
+                Ok(_) => return Some(Self(path)),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                Err(_) => return None,
+            }
+            // Clocks differ between nodes, so a lock's age is measured by watching it.
+            let seen = path.symlink_metadata().ok().map(|it| (it.ino(), it.ctime(), it.ctime_nsec()));
+            if seen != holder {
+                (holder, since) = (seen, Instant::now());
+            } else if since.elapsed() > ABANDONED {
+                fs::remove_file(&path).ok()?;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

@@ -1,0 +1,74 @@
+//! A site's collection of profiles: `DIR/year/month/day/USER_EXECUTABLE_JOB_TIME.json`.
+
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, FixedOffset, Local};
+
+use super::draft::{Contents, Draft, temporary_name};
+use super::{PRIVATE_MODE, shortened, system};
+
+/// Slurm, PBS, LSF, Flux, Cobalt and Grid Engine.
+const JOB_VARIABLES: [&str; 6] =
+    ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "COBALT_JOBID", "JOB_ID"];
+
+pub fn batch_job() -> Option<String> {
+    JOB_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|id| !id.is_empty()))
+}
+
+/// The name of a run's profile, without its extension.
+pub fn stem(executable: &str, job: Option<&str>, started: DateTime<FixedOffset>) -> String {
+    let plain = |text: &str, most| {
+        shortened(text, most).replace(|c: char| !c.is_alphanumeric() && !"._-+".contains(c), "-")
+    };
+    let (user, job) = (system::user_name(), job.unwrap_or("nojob"));
+    let time = started.format("%H%M%S");
+    format!("{}_{}_{}_{time}", plain(&user, 40), plain(executable, 100), plain(job, 60))
+}
+
+pub fn check(root: &Path) -> io::Result<()> {
+    Draft::empty(&dated_folder(root, Local::now().fixed_offset())?, PRIVATE_MODE).map(drop)
+}
+
+pub fn save(root: &Path, started: DateTime<FixedOffset>, stem: &str, profile: Contents) -> io::Result<()> {
+    let folder = dated_folder(root, started)?;
+    let draft = Draft::write(&folder, PRIVATE_MODE, profile)?;
+    let (mut name, mut number) = (format!("{stem}.json"), 0);
+    loop {
+        match draft.add(&folder.join(&name)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            added => return added,
+        }
+        name = format!("{stem}.{number}.json");
+    }
+}
+
+fn dated_folder(root: &Path, date: DateTime<FixedOffset>) -> io::Result<PathBuf> {
+    fs::create_dir_all(root)?;
+    // Whoever may write to the root may write to each day, whatever the first user's umask. The
+    // sticky bit keeps them from removing each other's profiles.
+    let mode = root.metadata()?.permissions().mode();
+    let mode = if mode & 0o022 == 0 { mode } else { mode | libc::S_ISVTX };
+    let mut folder = root.to_owned();
+    for part in ["%Y", "%m", "%d"] {
+        let inner = folder.join(date.format(part).to_string());
+        if !inner.is_dir() {
+            make_shared_folder(&folder, &inner, mode)?;
+        }
+        folder = inner;
+    }
+    Ok(folder)
+}
+
+/// It gets its name last, so that no other user ever finds it with the wrong permissions.
+fn make_shared_folder(parent: &Path, path: &Path, mode: u32) -> io::Result<()> {
+    let temporary = temporary_name(parent);
+    fs::create_dir(&temporary)?;
+    // A rename replaces an empty folder, which another job may be about to use: look once more.
+    let made = fs::set_permissions(&temporary, Permissions::from_mode(mode))
+        .and_then(|()| if path.is_dir() { Ok(()) } else { fs::rename(&temporary, path) });
+    let _ = fs::remove_dir(&temporary);
+    if path.is_dir() { Ok(()) } else { made }
+}

@@ -1,0 +1,143 @@
+//! The report that `-o` names: a file to replace, or a stream to write to.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use super::draft::{Contents, Draft, folder_of};
+use super::lock::Lock;
+use super::{Document, Kind, Saved, USUAL_MODE, USUAL_STEM, system};
+
+pub enum Named {
+    /// `/dev/null`: the user wants no files.
+    Nowhere,
+    Stream(Stream),
+    File(NamedFile),
+}
+
+pub enum Stream {
+    /// Such as `/dev/stdout`. Opening it again would lose its offset, and fails for a socket.
+    Descriptor(i32),
+    /// A FIFO, a terminal or another device.
+    Special(PathBuf),
+}
+
+pub struct NamedFile(PathBuf);
+
+impl Named {
+    pub fn at(path: &Path) -> Self {
+        let target = link_target(path);
+        if target == Path::new("/dev/null") {
+            Self::Nowhere
+        } else if let Some(descriptor) = own_descriptor(&target) {
+            Self::Stream(Stream::Descriptor(descriptor))
+        } else if target.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir()) {
+            Self::Stream(Stream::Special(target))
+        } else {
+            Self::File(NamedFile(path.into()))
+        }
+    }
+
+    pub fn check(&self) -> io::Result<()> {
+        match self {
+            Self::Nowhere => Ok(()),
+            Self::Stream(Stream::Descriptor(descriptor)) => system::duplicate(*descriptor).map(drop),
+            // To open and close a FIFO would end its reader.
+            Self::Stream(Stream::Special(path)) => system::access(path, libc::W_OK),
+            Self::File(file) => file.check(),
+        }
+    }
+}
+
+impl Stream {
+    pub fn write(&self, contents: Contents) -> io::Result<()> {
+        let file = match self {
+            Self::Descriptor(descriptor) => system::duplicate(*descriptor)?,
+            Self::Special(path) => {
+                // A FIFO that nobody reads must fail rather than hold the job up for ever.
+                let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
+                let file = OpenOptions::new().write(true).custom_flags(flags).open(path)?;
+                system::append_blocking(&file)?;
+                file
+            }
+        };
+        contents(&mut &file)
+    }
+}
+
+impl NamedFile {
+    fn check(&self) -> io::Result<()> {
+        if self.0.as_os_str().as_bytes().ends_with(b"/") || self.0.is_dir() {
+            return Err(io::Error::from_raw_os_error(libc::EISDIR));
+        }
+        for path in [self.0.clone(), self.path(Kind::Profile)] {
+            match system::access(&path, libc::W_OK) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => Draft::empty(folder_of(&link_target(&path)), USUAL_MODE)?,
+            };
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, documents: &[Document]) -> io::Result<Saved> {
+        self.check()?;
+        let saved: Saved =
+            documents.iter().map(|document| (document.kind, self.path(document.kind))).collect();
+        let mut drafts = Vec::new();
+        for (document, (_, path)) in documents.iter().zip(&saved) {
+            let target = link_target(path);
+            let draft = Draft::write(folder_of(&target), USUAL_MODE, document.contents)?;
+            if let Ok(earlier) = target.metadata() {
+                // Some file systems have no permissions to keep.
+                let _ = draft.set_permissions(earlier.permissions());
+            }
+            drafts.push((draft, target));
+        }
+        let _turn = Lock::take(folder_of(&self.0));
+        drafts.iter_mut().try_for_each(|(draft, target)| draft.replace(target))?;
+        Ok(saved)
+    }
+
+    /// The user's name goes to the document whose extension it has, and otherwise to the report.
+    /// The others lie beside it, but never in place of a file that the user did not name, such as
+    /// the input `case.json` under `-o case.out`.
+    fn path(&self, kind: Kind) -> PathBuf {
+        let has_extension = |kind: &Kind| self.0.extension().is_some_and(|it| it == kind.extension());
+        if kind == Kind::ALL.into_iter().find(has_extension).unwrap_or(Kind::Report) {
+            return self.0.clone();
+        }
+        let beside = self.0.with_extension(kind.extension());
+        if kind != Kind::Report && is_free_for(kind, &beside) {
+            return beside;
+        }
+        let mut name = self.0.file_stem().unwrap_or_default().to_owned();
+        name.push(format!("_{USUAL_STEM}.{}", kind.extension()));
+        self.0.with_file_name(name)
+    }
+}
+
+/// Whether `path` holds nothing, or an earlier run's document.
+fn is_free_for(kind: Kind, path: &Path) -> bool {
+    let Ok(file) = path.metadata() else { return true };
+    let mut start = Vec::new();
+    file.is_file()
+        && File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok()
+        && (start.is_empty() || String::from_utf8_lossy(&start).contains(kind.mark()))
+}
+
+/// Follows links, dangling ones too, but not those that stand for descriptors.
+fn link_target(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let next = |link: &PathBuf| match own_descriptor(link) {
+        Some(_) => None,
+        None => Some(folder_of(link).join(fs::read_link(link).ok()?)),
+    };
+    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).last().unwrap_or_default()
+}
+
+fn own_descriptor(path: &Path) -> Option<i32> {
+    let number = path.file_name()?.to_str()?.parse().ok()?;
+    (folder_of(path).canonicalize().ok()? == fs::canonicalize("/proc/self/fd").ok()?).then_some(number)
+}
