@@ -1,0 +1,69 @@
+#!/bin/bash
+# Installs what the tests need and this machine lacks. With "all", also the MPIs that Debian does not have.
+set -euo pipefail
+
+case "${1-}" in
+"" | all) ;;
+*)
+    echo "usage: $0 [all]" >&2
+    exit 2
+    ;;
+esac
+
+# tests/mpi/harness/mpis.rs looks in the same place.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/mpiprof-tests
+
+packages=(
+    gcc g++ gfortran pkg-config python3-venv
+    openmpi-bin libopenmpi-dev mpich libmpich-dev
+    lammps libhdf5-dev libhdf5-openmpi-dev libpnetcdf-dev
+    strace libjemalloc2 libclang-dev metis iproute2 tmux chromium shellcheck
+)
+
+install_debian_packages() {
+    local installed missing=() root=()
+    installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n')
+    for package in "${packages[@]}"; do
+        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing Debian packages: ${missing[*]}"
+    ((EUID == 0)) || root=(sudo)
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+with_pip() {
+    /usr/bin/python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --only-binary :all: "${@:2}"
+}
+
+with_micromamba() {
+    if ! command -v micromamba >/dev/null; then
+        echo "$0: ${*:2} comes from conda-forge: install micromamba first" >&2
+        exit 1
+    fi
+    micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+}
+
+# provide FOLDER INSTALLER PACKAGE...: the stamp comes last, so an install that was cut short is done again.
+provide() {
+    local folder=$cache/$1 wanted=${*:3}
+    [[ -f $folder/.installed && $(<"$folder/.installed") == "$wanted" ]] && return 0
+    echo "Installing $wanted in $folder"
+    rm -rf "$folder"
+    "$2" "$folder" "${@:3}"
+    echo "$wanted" >"$folder/.installed"
+}
+
+mkdir -p "$cache"
+exec 9>"$cache/lock"
+flock 9
+
+install_debian_packages
+provide python with_pip 'mpi4py==4.*' 'numpy==2.*'
+if [[ ${1-} == all ]]; then
+    provide openmpi5 with_micromamba 'openmpi=5.0'
+    provide mpich5 with_micromamba 'mpich=5.0'
+    provide intel with_pip 'impi-rt==2021.*' 'impi-devel==2021.*'
+fi

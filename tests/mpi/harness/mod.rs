@@ -1,0 +1,29 @@
+//! Builds the programs of `tests/programs`, runs them as MPI jobs, and checks claims about their profiles.
+//!
+//! ```ignore
+//! on_each_mpi(|mpi| {
+//!     mpi.job("ring.c").ranks(2).options(["-mio"]).run().assert_includes(
+//!         "0 MPI_Send p 1 10001 0
+//!          1 MPI_Recv p 1 0 10001",
+//!     );
+//! });
+//! ```
+
+mod claims;
+mod job;
+mod mpis;
+mod program;
+mod run;
+
+pub use claims::Table;
+pub use job::{Folder, Job, Running};
+pub use mpis::{Mpi, on_each_mpi, on_each_mpi_that, python};
+pub use program::{Program, source};
+pub use run::{Run, load_profile};
+
+use mpiprof::profile::Mode;
+
+/// The executable under test.
+pub const MPIPROF: &str = env!("CARGO_BIN_EXE_mpiprof");
+
+pub const MODES: [Mode; 3] = [Mode::Default, Mode::Mio, Mode::Ios];

@@ -1,0 +1,93 @@
+//! What a finished job left behind.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::{fmt, fs};
+
+use mpiprof::profile::Profile;
+
+use super::{Folder, Table};
+
+pub struct Run {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+    /// Where it started.
+    pub folder: Folder,
+    pub(super) description: String,
+    pub(super) program: String,
+}
+
+#[track_caller]
+pub fn load_profile(path: &Path) -> Profile {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+impl Run {
+    /// The profile under its default name.
+    pub fn profile_path(&self) -> PathBuf {
+        self.folder.join(format!("{}_mpiprof_stats.json", self.program))
+    }
+
+    #[track_caller]
+    pub fn profile(&self) -> Profile {
+        assert!(self.profile_path().exists(), "no profile among {:?}\n{self}", self.files_ending(""));
+        load_profile(&self.profile_path())
+    }
+
+    /// The text report under its default name.
+    #[track_caller]
+    pub fn report(&self) -> String {
+        String::from_utf8(self.read(self.profile_path().with_extension("out"))).unwrap()
+    }
+
+    /// A file of the job's folder.
+    #[track_caller]
+    pub fn read(&self, name: impl AsRef<Path>) -> Vec<u8> {
+        let path = self.folder.join(name);
+        fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}\n{self}", path.display()))
+    }
+
+    /// The names in the job's folder that end so, sorted.
+    pub fn files_ending(&self, suffix: &str) -> Vec<String> {
+        let entries = fs::read_dir(&*self.folder).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+        names.retain(|name| name.ends_with(suffix));
+        names.sort();
+        names
+    }
+
+    /// The profile has these rows of a [`Table`], and perhaps others.
+    #[track_caller]
+    pub fn assert_includes(&self, claims: &str) {
+        Table::of(&self.profile()).assert_includes(claims);
+    }
+
+    /// The profile has these rows of a [`Table`] and no others.
+    #[track_caller]
+    pub fn assert_exactly(&self, claims: &str) {
+        Table::of(&self.profile()).assert_exactly(claims);
+    }
+
+    /// The profile has the rows that the program wrote down through `tally.h`, and no others.
+    #[track_caller]
+    pub fn assert_matches_own_tally(&self) {
+        self.assert_exactly(&self.own_tally(".tally"));
+    }
+
+    /// The rows in the program's tally files whose names end so.
+    #[track_caller]
+    pub fn own_tally(&self, suffix: &str) -> String {
+        let files = self.files_ending(suffix);
+        assert!(!files.is_empty(), "the program wrote no tally\n{self}");
+        String::from_utf8(files.iter().flat_map(|name| self.read(name)).collect()).unwrap()
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { description, status, stdout, stderr, .. } = self;
+        write!(f, "mpiexec {description}: {status}\n--- stdout\n{stdout}--- stderr\n{stderr}")
+    }
+}
