@@ -1,0 +1,33 @@
+# Each target installs what it needs and the machine lacks, and says so.
+
+.PHONY: build demo test test-all lint bench dist
+
+build:
+	cargo build --release --locked
+
+# Profiles examples/demo.c and shows the report's summary.
+demo:
+	scripts/demo.sh
+
+# Under Debian's Open MPI and MPICH.
+test:
+	tests/install.sh
+	cargo test --locked --no-fail-fast
+
+# Under every supported MPI, and every way of installing mpiprof.
+test-all:
+	tests/install.sh all
+	MPIPROF_TEST_MPIS=all cargo test --locked --no-fail-fast
+	tests/cargo-install.sh
+
+lint:
+	scripts/lint.sh
+
+# make bench [PEERS="mpitrace=PATH darshan=PATH"] [ROWS="core pipe"] [RUNS=5]; see benches/run.py -h.
+bench: build
+	tests/install.sh
+	python3 benches/run.py $(addprefix --peer ,$(PEERS)) $(addprefix --runs ,$(RUNS)) $(ROWS)
+
+# A tarball and a wheel in dist/, each tried outside the checkout.
+dist:
+	scripts/dist.sh

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Shared by the project's scripts, which source it from the top of the checkout.
+
+checkout=$PWD
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
+need_debian_packages() {
+    local installed package missing=() root=()
+    if ! command -v apt-get >/dev/null; then
+        echo "$0: this is not Debian or Ubuntu; install what they call $*" >&2
+        exit 1
+    fi
+    installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n')
+    for package in "$@"; do
+        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing Debian packages: ${missing[*]}"
+    ((EUID == 0)) || root=(sudo)
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# need_python_tools NAME REQUIREMENT...: puts them on PATH, from an environment in the target folder.
+need_python_tools() {
+    local folder=$target/tools/$1 wanted=${*:2}
+    if [[ ! -f $folder/.installed || $(<"$folder/.installed") != "$wanted" ]]; then
+        python3 -c 'import ensurepip' 2>/dev/null || need_debian_packages python3-venv
+        echo "Installing $wanted in $folder"
+        python3 -m venv --clear "$folder"
+        "$folder/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+        echo "$wanted" >"$folder/.installed"
+    fi
+    PATH=$folder/bin:$PATH
+}
+
+need_mpi() {
+    command -v mpicc >/dev/null && command -v mpiexec >/dev/null && return 0
+    echo "There is no mpicc and mpiexec on PATH, so Open MPI is installed now."
+    need_debian_packages gcc openmpi-bin libopenmpi-dev
+}
+
+# profile_demo COMMAND...: builds the demo in the current folder and runs COMMAND on it, on 2 ranks.
+profile_demo() {
+    mpicc -O2 -g -o demo "$checkout/examples/demo.c"
+    # Open MPI 4 and 5 refuse root, and more ranks than cores. Other MPIs ignore these.
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 \
+        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe mpiexec -np 2 "$@" ./demo
+}
+
+# try_installed MPIPROF [COMMAND...]: fails unless that executable, or else COMMAND, does the main
+# job in a new folder: the bytes that it reports must be those of the demo's file.
+try_installed() (
+    mpiprof=$1
+    (($# == 1)) || shift
+    folder=$(mktemp -d)
+    trap 'rm -rf "$folder"' EXIT
+    cd "$folder" || exit
+    TMPDIR=$folder profile_demo "$@"
+    grep -q '==> Summary of this run' ./*mpiprof_stats.out
+    reported=$("$mpiprof" csv functions ./*mpiprof_stats.json |
+        awk -F, '$2 == "MPI_File_write_at_all" { sum += $6 } END { print sum }')
+    if [[ $reported != "$(stat -c %s demo.dat)" ]]; then
+        echo "$0: $* reports $reported bytes written, but demo.dat has $(stat -c %s demo.dat)" >&2
+        exit 1
+    fi
+)

@@ -1,0 +1,49 @@
+#!/bin/bash
+# Checks every language in the project, with warnings as errors. It runs all the checks, and then
+# fails if any did.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
+
+need_debian_packages git gcc g++ gfortran pkg-config shellcheck cppcheck libclang-dev \
+    libopenmpi-dev libmpich-dev libhdf5-openmpi-dev libpnetcdf-dev
+need_python_tools lint 'ruff==0.17.*' 'mypy==2.5.*' 'fortitude-lint==0.10.*'
+
+failed=()
+check() {
+    echo "lint: $*"
+    "$@" || failed+=("$1")
+}
+
+# check_files 'PATTERN...' COMMAND...: runs COMMAND on the project's files that match.
+check_files() {
+    local patterns
+    read -ra patterns <<<"$1"
+    echo "lint: ${*:2} $1"
+    git ls-files -z --cached --others --exclude-standard -- "${patterns[@]}" | xargs -0 -r "${@:2}" || failed+=("$2")
+}
+
+check cargo fmt --check
+check cargo check --locked
+check cargo clippy --locked --all-targets -- -D warnings
+check cargo clippy --locked --no-default-features --features preload --lib -- -D warnings
+
+check_files '*.sh .ci/run' shellcheck --external-sources
+
+# MPICH's header has the functions of MPI 4. The other libraries' headers are not ours to check.
+read -ra includes <<<"$(pkg-config --cflags-only-I mpich hdf5-openmpi | sed 's/-I/-isystem /g')"
+check_files '*.c' gcc -fsyntax-only -Wall -Wextra -Werror "${includes[@]}"
+check_files '*.cpp *.cc' g++ -fsyntax-only -Wall -Wextra -Werror "${includes[@]}"
+# The test programs misuse memory and files on purpose.
+check_files '*.c :!tests' cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr
+
+check_files '*.f90 *.F90' fortitude check --quiet
+
+check_files '*.py' ruff check --quiet
+check_files '*.py :!tests' mypy --cache-dir "$target/mypy"
+
+if ((${#failed[@]})); then
+    echo "lint: failed: ${failed[*]}" >&2
+    exit 1
+fi
