@@ -1,4 +1,7 @@
-//! Ratios and sums that no profile can make overflow or divide by zero.
+//! Ratios and sums that no profile can make overflow or divide by zero, and ways to pick items.
+
+use std::collections::HashMap;
+use std::hash::Hash;
 
 use crate::profile::{Bytes, Nanos, Tally};
 
@@ -18,7 +21,7 @@ pub fn mean(sum: Nanos, count: u64) -> Nanos {
 
 /// In bytes a second, or 0 where no time was measured.
 pub fn rate(bytes: Bytes, time: Nanos) -> f64 {
-    ratio(bytes.0, time.0) * 1e9
+    if time == Nanos(0) { 0.0 } else { bytes.0 as f64 / time.seconds() }
 }
 
 /// `amount * part / whole`, rounded down, or 0 where there is no whole.
@@ -40,4 +43,17 @@ pub fn total(tallies: impl IntoIterator<Item = Tally>) -> Tally {
 /// The first of the items with the largest key, so that a tie names the lowest rank.
 pub fn first_max<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Option<T> {
     items.into_iter().min_by_key(|item| std::cmp::Reverse(key(item)))
+}
+
+/// The items that share each key, in the order of their first appearance. No group is empty.
+pub fn grouped<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<T>>::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
 }

@@ -5,12 +5,20 @@
 #![forbid(unsafe_code)]
 
 pub mod arithmetic;
+pub mod balance;
+pub mod file_names;
+pub mod files;
 pub mod functions;
+pub mod incomplete;
+pub mod messages;
+pub mod places;
 pub mod rank_set;
 pub mod rank_tables;
 pub mod ranks;
 pub mod remarks;
 pub mod summary;
+pub mod timeline;
+pub mod totals;
 
 use crate::profile::{Nanos, Profile};
 
@@ -32,9 +40,10 @@ impl<'a> Analysis<'a> {
         Self { profile, ranks, summary }
     }
 
-    /// A time summed over ranks, as a share of their wall times, from 0 to 1.
+    /// The time of some calls, summed over ranks and threads, as a share of the run from 0 to 1.
+    /// Such shares never add up past 1.
     pub fn share(&self, summed: Nanos) -> f64 {
-        arithmetic::share(summed, self.summary.summed.wall)
+        arithmetic::share(summed, self.summary.summed.wall + self.summary.overlap)
     }
 
     /// A time summed over ranks, for the average rank.

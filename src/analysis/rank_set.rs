@@ -13,7 +13,8 @@ pub struct RankSet {
 }
 
 impl RankSet {
-    fn from_ranges(mut ranges: Vec<(u32, u32)>) -> Self {
+    /// From inclusive ranges, in any order.
+    pub fn from_ranges(mut ranges: Vec<(u32, u32)>) -> Self {
         ranges.sort_unstable();
         ranges.dedup_by(|next, kept| {
             let touches = next.0 <= kept.1.saturating_add(1);

@@ -126,8 +126,9 @@ pub struct RankFigures {
     pub rank: WorldRank,
     /// It includes the calls that never returned.
     pub split: Split,
-    /// Whether `split` and the flows' times were scaled down to fit the wall time.
-    pub scaled: bool,
+    /// How far its threads' times pass the wall time. Where they do, `split` and the flows' times
+    /// are scaled down to fit.
+    pub overlap: Nanos,
     /// The part of the wall time in MPI, with MPI-IO.
     pub in_mpi: Nanos,
     /// The parts of `split.comm` and `split.io` in calls that never returned.
@@ -205,7 +206,7 @@ impl RankFigures {
         Self {
             rank: rank.rank,
             split: Split::fit(rank.wall, comm.time + open_comm, io.time + open_io),
-            scaled,
+            overlap: busy - rank.wall,
             in_mpi: fit(comm.time + open_comm + groups.sum(&Group::MPI_IO).time + open_mpi_io),
             open_comm: fit(open_comm),
             open_io: fit(open_io),

@@ -36,7 +36,7 @@ impl Remark {
 
 pub fn remarks(analysis: &Analysis) -> Vec<Remark> {
     let Analysis { profile, ranks, summary } = analysis;
-    let scaled_ranks = ranks.iter().filter(|rank| rank.scaled).count();
+    let scaled_ranks = ranks.iter().filter(|rank| rank.overlap > Nanos(0)).count();
     [
         (!profile.run.complete).then_some(Remark::Incomplete),
         (summary.io.share > IO_INTENSIVE).then_some(Remark::IoIntensive(summary.io)),

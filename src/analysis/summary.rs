@@ -31,6 +31,8 @@ pub struct Summary {
     pub overhead_share: f64,
     /// The most on any rank. Above one, the times of groups and functions are summed over threads.
     pub threads: u32,
+    /// How far the threads' times pass the wall times, summed over ranks.
+    pub overlap: Nanos,
 }
 
 /// How long the I/O held the job up, were the active ranks to work side by side.
@@ -89,6 +91,7 @@ impl Summary {
             overhead: mean(overhead, count),
             overhead_share: share(overhead, summed.wall),
             threads: profile.ranks.iter().map(|rank| rank.threads).max().unwrap_or(1),
+            overlap: ranks.iter().map(|rank| rank.overlap).sum(),
         }
     }
 }

@@ -1,9 +1,12 @@
 //! The launcher and the subcommands.
 
 mod arguments;
+mod csv;
 mod install;
 mod launch;
 mod manual;
+mod report;
+mod totals;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -19,6 +22,12 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(name = "mpiprof", version)]
 enum Subcommand {
+    /// Print a profile's text report again, whole or in part
+    Report(report::Arguments),
+    /// Print one table of a profile as CSV
+    Csv(csv::Arguments),
+    /// Print a profile's I/O totals under Darshan's names
+    Totals(totals::Arguments),
     /// Install the preloaded library at a path of your choice, for always-on use
     InstallLibrary(install::Arguments),
     /// Print the man page, or completions for a shell
@@ -28,6 +37,9 @@ enum Subcommand {
 impl Subcommand {
     fn run(self) -> Outcome {
         match self {
+            Self::Report(arguments) => arguments.run(),
+            Self::Csv(arguments) => arguments.run(),
+            Self::Totals(arguments) => arguments.run(),
             Self::InstallLibrary(arguments) => arguments.run(),
             Self::Generate(arguments) => arguments.run(),
         }

@@ -6,7 +6,10 @@ use std::fmt::{self, Display};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::analysis::RankSet;
-use crate::profile::{Bytes, Frame, Function, Nanos};
+use crate::profile::{Bytes, Ending, Frame, Function, Layer, Nanos};
+
+/// The name of the site that holds the calls past the limit on sites.
+pub const OTHER_SITES: &str = "(other sites)";
 
 /// Seconds with a fixed number of decimals, at most 9. No time at all is `0`.
 #[derive(Clone, Copy)]
@@ -112,6 +115,41 @@ pub fn place(frame: &Frame) -> String {
     match frame.file.rsplit('/').next() {
         Some(name) if !name.is_empty() => format!("{name}:{}", frame.line),
         _ => frame.symbol.clone(),
+    }
+}
+
+/// `solve.f90:88 relax`, or the symbol alone where there is no debug information.
+pub fn caller(frame: &Frame) -> String {
+    // A C++ function's parameters would crowd out its name.
+    let name = frame.symbol.split_once('(').map(|(name, _)| name);
+    let name = name.filter(|name| name.ends_with(char::is_alphanumeric) && !name.ends_with("operator"));
+    let name = name.unwrap_or(&frame.symbol);
+    if frame.file.is_empty() { name.into() } else { format!("{} {name}", place(frame)) }
+}
+
+pub fn layer(layer: Layer) -> &'static str {
+    match layer {
+        Layer::Posix => "posix",
+        Layer::Stdio => "stdio",
+        Layer::Mpiio => "mpiio",
+        Layer::Hdf5 => "hdf5",
+    }
+}
+
+/// What follows a list of ranks: `killed by signal 15 (SIGTERM)`.
+pub fn ending(ending: Ending) -> String {
+    // Linux's numbers, whatever machine reads the profile.
+    const SIGNALS: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT \
+                           CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+    match ending {
+        Ending::Unknown => "ended without warning, as by SIGKILL".into(),
+        Ending::Running => "still running".into(),
+        Ending::Exit(status) => format!("exited with status {status}"),
+        Ending::Abort(code) => format!("called MPI_Abort with code {code}"),
+        Ending::Signal(signal) => match (1..).zip(SIGNALS.split(' ')).find(|known| known.0 == signal) {
+            Some((_, name)) => format!("killed by signal {signal} (SIG{name})"),
+            None => format!("killed by signal {signal}"),
+        },
     }
 }
 

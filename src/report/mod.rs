@@ -1,10 +1,13 @@
 //! Text, CSV and HTML. These lay figures out and compute none.
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "cli")]
+pub mod csv;
 pub mod format;
 pub mod page;
 pub mod sections;
 pub mod table;
+pub mod totals;
 
 use std::io::{self, BufWriter, Write};
 

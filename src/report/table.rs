@@ -36,7 +36,14 @@ impl Column {
 #[derive(Clone, Debug)]
 pub struct Table {
     columns: Vec<Column>,
-    rows: Vec<Vec<String>>,
+    rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug)]
+enum Row {
+    Cells(Vec<String>),
+    /// Runs across all columns.
+    Caption(String),
 }
 
 impl Table {
@@ -57,11 +64,17 @@ impl Table {
 
     /// Cells may hold users' text. Those missing at the end are blank.
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.rows.push(cells.into_iter().map(|cell| visible(cell.as_ref()).into_owned()).collect());
+        self.rows
+            .push(Row::Cells(cells.into_iter().map(|cell| visible(cell.as_ref()).into_owned()).collect()));
+    }
+
+    /// A line across all columns, which does not widen them.
+    pub fn caption(&mut self, text: &str) {
+        self.rows.push(Row::Caption(visible(text).into_owned()));
     }
 
     pub fn blank_row(&mut self) {
-        self.rows.push(Vec::new());
+        self.caption("");
     }
 
     pub fn is_empty(&self) -> bool {
@@ -72,18 +85,20 @@ impl Table {
     /// block, beside the first column again.
     pub(super) fn lines(&self, room: usize) -> Vec<String> {
         let widths = self.widths(room);
-        let headings: Vec<String> = self.columns.iter().map(|column| column.heading.clone()).collect();
-        let rule: Vec<String> = widths.iter().map(|&width| "-".repeat(width)).collect();
-        let mut lines = Vec::new();
-        for (number, block) in blocks(&widths, room).iter().enumerate() {
-            lines.extend((number > 0).then(String::new));
-            for row in [&headings, &rule].into_iter().chain(&self.rows) {
-                let cells =
-                    block.iter().map(|&at| self.cell(row.get(at).map_or("", String::as_str), at, widths[at]));
-                lines.push(cells.collect::<Vec<_>>().join(&" ".repeat(GAP)));
+        let headings = Row::Cells(self.columns.iter().map(|column| column.heading.clone()).collect());
+        let underline =
+            |(column, &width): (&Column, _)| "-".repeat(if column.heading.is_empty() { 0 } else { width });
+        let rule = Row::Cells(self.columns.iter().zip(&widths).map(underline).collect());
+        let line = |row: &Row, block: &[usize]| match row {
+            Row::Caption(text) => shortened(text, room).into_owned(),
+            Row::Cells(cells) => {
+                let cell = |&at: &usize| self.cell(cells.get(at).map_or("", String::as_str), at, widths[at]);
+                block.iter().map(cell).collect::<Vec<_>>().join(&" ".repeat(GAP))
             }
-        }
-        lines
+        };
+        let rows = [&headings, &rule].into_iter().chain(&self.rows);
+        let lines = |block: &Vec<usize>| rows.clone().map(|row| line(row, block)).collect::<Vec<_>>();
+        blocks(&widths, room).iter().map(lines).collect::<Vec<_>>().join(&String::new())
     }
 
     fn cell(&self, text: &str, column: usize, width: usize) -> String {
@@ -97,7 +112,10 @@ impl Table {
 
     fn widths(&self, room: usize) -> Vec<usize> {
         let natural = |(at, column): (usize, &Column)| {
-            let cells = self.rows.iter().filter_map(|row| row.get(at));
+            let cells = self
+                .rows
+                .iter()
+                .filter_map(|row| if let Row::Cells(cells) = row { cells.get(at) } else { None });
             cells.chain([&column.heading]).map(|cell| cell.width()).max().unwrap_or(0).min(room)
         };
         let mut widths: Vec<usize> = self.columns.iter().enumerate().map(natural).collect();

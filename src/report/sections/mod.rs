@@ -1,8 +1,13 @@
 //! The sections of the text report. One more takes a renderer, and a line in [`SECTIONS`].
 
+mod communication;
+mod files;
 mod functions;
+mod incomplete;
 pub mod per_rank;
+mod places;
 pub(super) mod summary;
+mod timeline;
 
 use std::io;
 
@@ -44,6 +49,15 @@ pub static SECTIONS: &[Section] = &[
     Section::new("functions", "Per function summary", functions::summary),
     Section::new("sizes", "Message and data size histograms", functions::sizes)
         .under_ios("Data size histograms"),
+    Section::new("incomplete", "Incomplete run", incomplete::render),
+    Section::new("sites", "Call sites", places::sites),
+    Section::new("files", "Files", files::costliest),
+    Section::new("mpiio", "MPI-IO overhead", files::mpi_io),
+    Section::new("balance", "Balance", communication::balance),
+    Section::new("messages", "Messages between ranks", communication::messages),
+    Section::new("communicators", "Communicators", places::communicators),
+    Section::new("regions", "Regions", places::regions),
+    Section::new("timeline", "Timeline", timeline::render),
     // The long per-rank tables come last.
     Section::new("rank-time", "Summary - Timing in seconds", per_rank::timing),
     Section::new("rank-calls", "Summary - Function calls, node map, and memory bytes", per_rank::calls),
@@ -80,4 +94,12 @@ pub fn note_threads(analysis: &Analysis, page: &mut Page, times: &str) -> io::Re
     } else {
         Ok(())
     }
+}
+
+/// Says where the rest are, if a section has more entries than the most that it shows.
+pub fn note_rest(page: &mut Page, entries: usize, most: usize, csv_table: &str) -> io::Result<()> {
+    if entries <= most {
+        return Ok(());
+    }
+    page.paragraph(&format!("The first {most} of {entries}. `mpiprof csv {csv_table} PROFILE` has them all."))
 }

@@ -90,11 +90,7 @@ fn volumes(analysis: &Analysis) -> Table {
 
 fn wording(remark: &Remark, analysis: &Analysis) -> String {
     match *remark {
-        Remark::Incomplete => format!(
-            "Incomplete run: not every rank reached MPI_Finalize. The figures cover {} of {}, as far as they got.",
-            analysis.ranks.len(),
-            counted(analysis.profile.run.size, "rank"),
-        ),
+        Remark::Incomplete => super::incomplete::remark(analysis),
         Remark::IoIntensive(io) => {
             format!("I/O intensive: the effective I/O time is {} of the wall time.", percent(io.share))
         }

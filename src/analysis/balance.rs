@@ -1,0 +1,49 @@
+//! The POP efficiencies, and the ranks that the others wait for.
+
+use super::arithmetic::{first_max, ratio, share};
+use super::{Analysis, RankFigures, RankSet};
+use crate::profile::{Nanos, WorldRank};
+
+/// An efficiency below this deserves a look.
+pub const POOR_EFFICIENCY: f64 = 0.8;
+/// No rank is named while the imbalance costs less than this share of the wall time.
+const NOTABLE_IMBALANCE: f64 = 0.02;
+
+/// Useful time is a rank's time outside MPI. Efficiencies run from 0 to 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Balance {
+    pub load_balance: f64,
+    pub communication_efficiency: f64,
+    pub parallel_efficiency: f64,
+    pub mean_useful: Nanos,
+    pub most_useful: (WorldRank, Nanos),
+    pub least_useful: (WorldRank, Nanos),
+    /// What even work would save: the most useful time less the mean.
+    pub imbalance: Nanos,
+    /// Those whose useful time is nearer the most than the mean.
+    pub waited_for: RankSet,
+}
+
+/// Absent under `-ios`, which does not know the time in MPI.
+pub fn balance(analysis: &Analysis) -> Option<Balance> {
+    if !analysis.profile.run.mode.records_communication() {
+        return None;
+    }
+    let useful = |rank: &RankFigures| (rank.rank, rank.split.wall - rank.in_mpi);
+    let ranks = analysis.ranks.iter().map(useful);
+    let most_useful = first_max(ranks.clone(), |rank| rank.1)?;
+    let (wall, most) = (analysis.summary.wall, most_useful.1);
+    let mean = analysis.per_rank(ranks.clone().map(|rank| rank.1).sum());
+    let imbalance = most - mean;
+    let is_late = |time| share(imbalance, wall) >= NOTABLE_IMBALANCE && most - time < time - mean;
+    Some(Balance {
+        load_balance: if most == Nanos(0) { 1.0 } else { ratio(mean.0, most.0) },
+        communication_efficiency: share(most, wall),
+        parallel_efficiency: share(mean, wall),
+        mean_useful: mean,
+        most_useful,
+        least_useful: ranks.clone().min_by_key(|rank| rank.1)?,
+        imbalance,
+        waited_for: ranks.filter(|rank| is_late(rank.1)).map(|rank| rank.0).collect(),
+    })
+}

@@ -1,0 +1,82 @@
+//! What a path says about its file: its family, and whether it is the system's.
+
+use crate::profile::Bytes;
+
+/// A path in runs of digits and of other characters.
+fn runs(path: &str) -> impl Iterator<Item = &str> {
+    let mut rest = path;
+    std::iter::from_fn(move || {
+        let digits = rest.chars().next()?.is_ascii_digit();
+        let (run, after) =
+            rest.split_at(rest.find(|c: char| c.is_ascii_digit() != digits).unwrap_or(rest.len()));
+        rest = after;
+        Some(run)
+    })
+}
+
+/// The same for paths that differ only in their numbers.
+pub fn family_key(path: &str) -> String {
+    runs(path).map(|run| if run.starts_with(|c: char| c.is_ascii_digit()) { "0" } else { run }).collect()
+}
+
+/// The paths of one family, with `*` for each number in which they differ.
+pub fn family_pattern<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
+    let mut paths = paths.into_iter();
+    let mut pattern: Vec<&str> = paths.next().into_iter().flat_map(runs).collect();
+    for path in paths {
+        pattern
+            .iter_mut()
+            .zip(runs(path))
+            .filter(|(kept, run)| *kept != run)
+            .for_each(|(kept, _)| *kept = "*");
+    }
+    pattern.concat()
+}
+
+/// Whether a file is no data of the program's. Some sites keep users' data under `/usr` or `/opt`,
+/// and users write to `/dev/shm`, so the place alone does not decide.
+pub fn is_system(path: &str, read: Bytes, written: Bytes) -> bool {
+    const READ_ONLY_PLACES: [&str; 14] = [
+        "/bin/",
+        "/etc/",
+        "/lib/",
+        "/lib64/",
+        "/run/",
+        "/sbin/",
+        "/usr/bin/",
+        "/usr/include/",
+        "/usr/lib/",
+        "/usr/lib64/",
+        "/usr/libexec/",
+        "/usr/local/lib/",
+        "/usr/share/",
+        "/var/lib/",
+    ];
+    const PYTHON_PLACES: [&str; 4] = ["/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python"];
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_installed = READ_ONLY_PLACES.iter().any(|place| path.starts_with(place))
+        || PYTHON_PLACES.iter().any(|place| path.contains(place))
+        || name.ends_with(".so")
+        || name.contains(".so.");
+    let is_only_mapped = path.starts_with("/dev/shm/") && read + written == Bytes(0);
+    (is_installed && written == Bytes(0))
+        || path.contains("/__pycache__/")
+        || is_only_mapped
+        || is_mpi_helper(path, name)
+}
+
+fn is_mpi_helper(path: &str, name: &str) -> bool {
+    const SESSION_FOLDERS: [&str; 4] = ["/prte.", "/prterun.", "/openmpi-sessions-", "/pmix_dstor_"];
+    const SHARED_MEMORY: [&str; 9] =
+        ["sem.", "vader_segment", "sm_segment", "osc_", "open_mpi", "mpich_", "Intel_MPI_", "ucx_shm", "psm"];
+    // Open MPI's is `ompi.PID` or `ompi.HOST.UID`.
+    let is_session = |folder: &str| {
+        folder.starts_with("ompi.") && folder.rsplit('.').next().is_some_and(|id| id.parse::<u32>().is_ok())
+    };
+    SESSION_FOLDERS.iter().any(|folder| path.contains(folder))
+        || path.split('/').rev().skip(1).any(is_session)
+        || (path.starts_with("/dev/shm/") && SHARED_MEMORY.iter().any(|start| name.starts_with(start)))
+        // MPI-IO keeps shared file pointers and tests its locks beside the user's file.
+        || name.contains(".shfp.")
+        || name.contains(".locktest.")
+}

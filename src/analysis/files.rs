@@ -1,0 +1,181 @@
+//! The files that cost most, and what MPI-IO adds to the POSIX calls beneath it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+
+use super::arithmetic::{first_max, grouped, rate, ratio, share, sum};
+use super::file_names::{family_key, family_pattern, is_system};
+use super::{Analysis, Group, RankSet};
+use crate::profile::{Bytes, FileCounts, FileUse, Layer, Nanos, RankCost, WorldRank};
+
+/// One file, or files that differ only in the numbers in their paths, or all the system's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Family<'a> {
+    /// The path, a pattern such as `/run/out.*.dat`, [`Self::SYSTEM`] or [`FileUse::OTHER`].
+    pub name: String,
+    pub files: usize,
+    /// Empty if unknown, or not the same for all.
+    pub file_system: &'a str,
+    /// The topmost first.
+    pub layers: Vec<LayerUse<'a>>,
+    /// The time of the slowest rank in the slowest layer.
+    pub cost: Nanos,
+}
+
+impl Family<'_> {
+    pub const SYSTEM: &'static str = "(system files)";
+}
+
+/// A family's use through one layer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LayerUse<'a> {
+    pub layer: Layer,
+    pub members: Vec<&'a FileUse>,
+    pub counts: FileCounts,
+    /// The ranks that used any member. A lower bound where groups of ranks share different members.
+    pub ranks: u32,
+    pub slowest: RankCost,
+    /// The slowest rank's time as a share of the job's wall time.
+    pub share: f64,
+    /// All ranks' bytes over the slowest rank's time, in bytes a second.
+    pub bandwidth: f64,
+    /// For MPI-IO, under `-mio` and `-ios`.
+    pub mpi_io: Option<MpiIoSplit>,
+}
+
+impl LayerUse<'_> {
+    /// The shares of reads and writes that were consecutive, went forward past a gap, and went
+    /// back. Absent where no access had an order.
+    pub fn access_pattern(&self) -> Option<[f64; 3]> {
+        let FileCounts { read, write, .. } = &self.counts;
+        let [consecutive, sequential, random] = [
+            [read.consecutive, write.consecutive],
+            [read.sequential, write.sequential],
+            [read.random, write.random],
+        ]
+        .map(sum);
+        let all = sum([sequential.max(consecutive), random]);
+        (all > 0).then(|| {
+            [consecutive, sequential.saturating_sub(consecutive), random].map(|count| ratio(count, all))
+        })
+    }
+}
+
+/// Ranks wait at the same time while a few aggregators write, so sums over ranks would overstate
+/// the overhead. The slowest rank at each layer does not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MpiIoSplit {
+    /// M: the longest time of any rank in MPI-IO.
+    pub mpi_io: Nanos,
+    /// P: the longest time of any rank in the POSIX calls beneath it.
+    pub posix: Nanos,
+    /// (M - P) / M, from 0 to 1.
+    pub overhead: f64,
+    /// The ranks that moved bytes in those POSIX calls.
+    pub aggregators: RankSet,
+}
+
+impl MpiIoSplit {
+    fn new(mpi_io: Nanos, posix: Nanos, aggregators: RankSet) -> Self {
+        Self { mpi_io, posix, overhead: share(mpi_io - posix, mpi_io), aggregators }
+    }
+}
+
+/// Over all files. Absent where the calls beneath were not recorded, or there was no MPI-IO.
+pub fn mpi_io_split(analysis: &Analysis) -> Option<MpiIoSplit> {
+    let longest =
+        |groups| analysis.ranks.iter().map(|rank| rank.groups.sum(groups).time).max().unwrap_or_default();
+    // The files know better than the ranks' totals, which include MPI's own helper files.
+    let aggregators = analysis.profile.files.iter().flat_map(aggregators).collect();
+    let split = MpiIoSplit::new(longest(&Group::MPI_IO), longest(&Group::BENEATH), aggregators);
+    (analysis.profile.run.mode.records_beneath() && split.mpi_io > Nanos(0)).then_some(split)
+}
+
+fn aggregators(file: &FileUse) -> impl Iterator<Item = WorldRank> {
+    file.beneath.iter().flat_map(|beneath| beneath.aggregators.iter().copied())
+}
+
+/// One row of the profile by itself.
+pub fn layer_use<'a>(analysis: &Analysis, file: &'a FileUse) -> LayerUse<'a> {
+    LayerUse::of(analysis, vec![file])
+}
+
+/// The costliest first.
+pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
+    // A file is the system's or not in all its layers alike.
+    let files = grouped(&analysis.profile.files, |file| &file.path).into_iter().map(|layers| {
+        let moved = |bytes: fn(&FileCounts) -> Bytes| layers.iter().map(|file| bytes(&file.counts)).sum();
+        let is_data = layers.iter().any(|file| matches!(file.layer, Layer::Mpiio | Layer::Hdf5))
+            || !is_system(
+                &layers[0].path,
+                moved(|counts| counts.read.bytes),
+                moved(|counts| counts.write.bytes),
+            );
+        (is_data, layers)
+    });
+    let family = |files: Vec<(bool, Vec<&'a FileUse>)>| {
+        let paths = files.iter().map(|(_, layers)| layers[0].path.as_str());
+        let name = if files[0].0 { family_pattern(paths) } else { Family::SYSTEM.into() };
+        let members = files.iter().flat_map(|(_, layers)| layers.iter().copied());
+        let systems: HashSet<&str> =
+            members.clone().map(|file| &*file.file_system).filter(|name| !name.is_empty()).collect();
+        let by_layer = grouped(members, |file| file.layer).into_iter();
+        let mut layers: Vec<_> = by_layer.map(|members| LayerUse::of(analysis, members)).collect();
+        layers.sort_by_key(|used| Reverse(used.layer));
+        Family {
+            name,
+            files: files.len(),
+            file_system: systems.iter().next().filter(|_| systems.len() == 1).unwrap_or(&""),
+            cost: layers.iter().map(|used| used.slowest.time).max().unwrap_or_default(),
+            layers,
+        }
+    };
+    let related = grouped(files, |(is_data, layers)| is_data.then(|| family_key(&layers[0].path)));
+    let mut families: Vec<_> = related.into_iter().map(family).collect();
+    families.sort_by_key(|family| Reverse(family.cost));
+    families
+}
+
+impl<'a> LayerUse<'a> {
+    fn of(analysis: &Analysis, members: Vec<&'a FileUse>) -> Self {
+        let mut counts = FileCounts::default();
+        members.iter().for_each(|file| counts.add(&file.counts));
+        let used_by_all = |file: &FileUse| file.spread.ranks as usize >= analysis.ranks.len();
+        let slowest = slowest_over(members.iter().map(|file| (file.spread.slowest, used_by_all(file))));
+        let beneath =
+            members.iter().filter_map(|file| Some((file.beneath.as_ref()?.slowest, used_by_all(file))));
+        let mpi_io = beneath.clone().next().map(|_| {
+            let aggregators = members.iter().flat_map(|file| aggregators(file)).collect();
+            MpiIoSplit::new(slowest.time, slowest_over(beneath).time, aggregators)
+        });
+        let named: RankSet =
+            members.iter().flat_map(|file| [file.spread.fastest.rank, file.spread.slowest.rank]).collect();
+        Self {
+            layer: members[0].layer,
+            ranks: members.iter().map(|file| file.spread.ranks).fold(named.len() as u32, u32::max),
+            slowest,
+            share: share(slowest.time, analysis.summary.wall),
+            bandwidth: rate(counts.bytes(), slowest.time),
+            mpi_io,
+            counts,
+            members,
+        }
+    }
+}
+
+/// The slowest rank over several files, from each file's slowest. Files that all ranks use come one
+/// after another, so their times add up; the others add up only on the same rank.
+fn slowest_over(files: impl Iterator<Item = (RankCost, bool)>) -> RankCost {
+    let add = |sum: &mut RankCost, cost: RankCost| {
+        *sum = RankCost { rank: cost.rank, time: sum.time + cost.time, bytes: sum.bytes + cost.bytes };
+    };
+    let (mut by_rank, mut own, mut common) = (BTreeMap::new(), BTreeMap::new(), RankCost::default());
+    for (cost, used_by_all) in files {
+        add(by_rank.entry(cost.rank).or_default(), cost);
+        add(if used_by_all { &mut common } else { own.entry(cost.rank).or_default() }, cost);
+    }
+    let slowest =
+        |ranks: BTreeMap<WorldRank, RankCost>| first_max(ranks.into_values(), |c| c.time).unwrap_or_default();
+    add(&mut common, slowest(own));
+    RankCost { rank: slowest(by_rank).rank, ..common }
+}

@@ -1,0 +1,66 @@
+//! Who sends point-to-point messages to whom.
+
+use std::cmp::Reverse;
+
+use super::arithmetic::ratio;
+use super::rank_tables::{RankColumn, Unit};
+use crate::profile::{Bytes, Profile, Traffic, WorldRank};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pair {
+    pub source: WorldRank,
+    pub destination: WorldRank,
+    pub traffic: Traffic,
+}
+
+impl Pair {
+    pub fn mean_size(&self) -> Bytes {
+        Bytes(self.traffic.bytes.0 / self.traffic.messages.max(1))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Messages {
+    pub total: Traffic,
+    /// The part of `total` that is in no pair.
+    pub other: Traffic,
+    pub pairs: usize,
+    /// By bytes, each with its share of all bytes.
+    pub heaviest: Vec<(Pair, f64)>,
+    /// How many other ranks each rank sends to.
+    pub neighbours: RankColumn,
+}
+
+/// By source, and then by destination.
+pub fn pairs(profile: &Profile) -> impl Iterator<Item = Pair> {
+    profile.ranks.iter().flat_map(|rank| {
+        rank.messages.iter().map(|&(destination, traffic)| Pair { source: rank.rank, destination, traffic })
+    })
+}
+
+/// Keeps the `most` heaviest pairs.
+pub fn messages(profile: &Profile, most: usize) -> Messages {
+    let mut other = Traffic::default();
+    profile.ranks.iter().for_each(|rank| other += rank.other_messages);
+    let (mut total, mut count) = (other, 0);
+    let mut heaviest: Vec<Pair> = Vec::new();
+    let weight = |pair: &Pair| Reverse((pair.traffic.bytes, pair.traffic.messages));
+    for pair in pairs(profile) {
+        total += pair.traffic;
+        count += 1;
+        heaviest.insert(heaviest.partition_point(|kept| weight(kept) <= weight(&pair)), pair);
+        heaviest.truncate(most);
+    }
+    let neighbours =
+        profile.ranks.iter().map(|rank| rank.messages.iter().filter(|to| to.0 != rank.rank).count() as u64);
+    Messages {
+        total,
+        other,
+        pairs: count,
+        heaviest: heaviest
+            .into_iter()
+            .map(|pair| (pair, ratio(pair.traffic.bytes.0, total.bytes.0)))
+            .collect(),
+        neighbours: RankColumn::new("neighbours", Unit::Count, neighbours),
+    }
+}

@@ -1,0 +1,63 @@
+//! Call sites, communicators and regions, ranked by their time.
+
+use std::cmp::Reverse;
+
+use super::arithmetic::{mean, share};
+use super::{Analysis, Split};
+use crate::profile::{Communicator, Nanos, Region, Site, Spread};
+
+/// What one place in the program cost.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Costed<'a, T> {
+    pub item: &'a T,
+    /// For the average rank among those that were there.
+    pub mean_time: Nanos,
+    /// Of the wall times of all ranks.
+    pub share: f64,
+}
+
+fn ranked<'a, T>(
+    analysis: &Analysis,
+    items: impl IntoIterator<Item = &'a T>,
+    cost: impl Fn(&T) -> (Nanos, &Spread),
+) -> Vec<Costed<'a, T>> {
+    let mut items: Vec<&T> = items.into_iter().collect();
+    items.sort_by_key(|item| Reverse(cost(item).0));
+    let costed = |item| {
+        let (time, spread) = cost(item);
+        Costed { item, mean_time: mean(time, spread.ranks.into()), share: analysis.share(time) }
+    };
+    items.into_iter().map(costed).collect()
+}
+
+/// The costliest first. It leaves out `MPI_Init`, which lies outside the wall time, and the calls
+/// beneath MPI-IO, whose time is in the sites above them.
+pub fn sites<'a>(analysis: &Analysis<'a>) -> Vec<Costed<'a, Site>> {
+    let counted = |site: &&Site| {
+        let function = analysis.profile.function(site.function);
+        !function.is_init() && !function.tag.is_beneath()
+    };
+    ranked(analysis, analysis.profile.sites.iter().filter(counted), |site| (site.tally.time, &site.spread))
+}
+
+/// The costliest first.
+pub fn communicators<'a>(analysis: &Analysis<'a>) -> Vec<Costed<'a, Communicator>> {
+    ranked(analysis, &analysis.profile.communicators, |communicator| {
+        (communicator.time, &communicator.spread)
+    })
+}
+
+/// The longest first.
+pub fn regions<'a>(analysis: &Analysis<'a>) -> Vec<Costed<'a, Region>> {
+    ranked(analysis, &analysis.profile.regions, |region| (region.time, &region.spread))
+}
+
+/// Summed over ranks.
+pub fn region_split(region: &Region) -> Split {
+    Split::fit(region.time, region.comm_time, region.io_time)
+}
+
+/// The part of a site's time that `-cblk` found to be waiting, from 0 to 1.
+pub fn waiting_share(site: &Site) -> f64 {
+    share(site.tally.waiting, site.tally.time)
+}

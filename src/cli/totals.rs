@@ -1,0 +1,21 @@
+//! `mpiprof totals`: I/O totals under Darshan's names.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::Outcome;
+use crate::profile::Profile;
+use crate::report::totals;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The profile: the .json file beside a report
+    profile: PathBuf,
+}
+
+impl Arguments {
+    pub fn run(self) -> Outcome {
+        totals::write(&Profile::load(&self.profile)?, &mut std::io::stdout().lock())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,136 @@
+//! Tables for scripts: a header and plain numbers. Columns are only ever added, at the end.
+
+mod program;
+mod ranks;
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, Write};
+
+use super::format::{Seconds, escape, is_active};
+use crate::analysis::Analysis;
+use crate::profile::{Bytes, Nanos, Profile, WorldRank};
+
+#[derive(Debug)]
+pub struct CsvTable {
+    pub name: &'static str,
+    pub about: &'static str,
+    fill: fn(&Analysis, &mut Sheet) -> io::Result<()>,
+}
+
+pub static TABLES: &[CsvTable] = &[
+    CsvTable { name: "summary", about: "The figures of the whole run", fill: ranks::summary },
+    CsvTable { name: "ranks", about: "Each rank's time, bytes and ending", fill: ranks::ranks },
+    CsvTable { name: "functions", about: "Each rank's calls of each function", fill: ranks::functions },
+    CsvTable { name: "files", about: "Each file, by layer", fill: program::files },
+    CsvTable { name: "sites", about: "Each call site", fill: program::sites },
+    CsvTable { name: "messages", about: "Point-to-point messages, by pair of ranks", fill: ranks::messages },
+    CsvTable { name: "communicators", about: "Time on each communicator", fill: program::communicators },
+    CsvTable { name: "regions", about: "Each named region", fill: program::regions },
+    CsvTable { name: "timeline", about: "Each rank's time and bytes, in bins", fill: ranks::timeline },
+    CsvTable { name: "sizes", about: "Each function's transfers, by size", fill: program::sizes },
+    CsvTable { name: "resources", about: "Each rank's processor time and memory", fill: ranks::resources },
+];
+
+impl CsvTable {
+    /// Writes the table, through a buffer of its own.
+    pub fn write(&self, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+        let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
+        let mut sheet = Sheet { writer, cell: String::new() };
+        (self.fill)(&Analysis::of(profile), &mut sheet)?;
+        sheet.writer.flush()
+    }
+}
+
+struct Sheet<'a> {
+    writer: csv::Writer<&'a mut dyn Write>,
+    cell: String,
+}
+
+impl Sheet<'_> {
+    /// The columns' names, separated by commas.
+    fn header(&mut self, names: &str) -> io::Result<()> {
+        self.writer.write_record(names.split(',')).map_err(plain_error)
+    }
+
+    /// The start of a row.
+    fn cells(&mut self, cells: &[&dyn Cell]) -> io::Result<()> {
+        cells.iter().try_for_each(|cell| {
+            self.cell.clear();
+            cell.spell(&mut self.cell);
+            self.writer.write_field(&self.cell).map_err(plain_error)
+        })
+    }
+
+    /// A row, or the rest of one.
+    fn row(&mut self, cells: &[&dyn Cell]) -> io::Result<()> {
+        self.cells(cells)?;
+        self.writer.write_record(None::<&[u8]>).map_err(plain_error)
+    }
+}
+
+/// The `csv` crate's own conversion would hide a closed pipe.
+fn plain_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), cause.to_string()),
+        _ => error.into(),
+    }
+}
+
+trait Cell {
+    fn spell(&self, cell: &mut String);
+}
+
+/// Line ends and tabs are kept, as CSV can hold them. A spreadsheet would run a cell that starts
+/// like a formula, so that one gets a `'` in front.
+impl Cell for &str {
+    fn spell(&self, cell: &mut String) {
+        if self.trim_start().starts_with(['=', '+', '-', '@']) {
+            cell.push('\'');
+        }
+        cell.push_str(&escape(self, |c| is_active(c) && c != '\n' && c != '\t'));
+    }
+}
+
+impl Cell for String {
+    fn spell(&self, cell: &mut String) {
+        self.as_str().spell(cell);
+    }
+}
+
+/// What is unknown or does not apply is left empty.
+impl<T: Cell> Cell for Option<T> {
+    fn spell(&self, cell: &mut String) {
+        if let Some(value) = self {
+            value.spell(cell);
+        }
+    }
+}
+
+fn push(cell: &mut String, value: impl Display) {
+    // Writing to a string cannot fail.
+    let _ = write!(cell, "{value}");
+}
+
+macro_rules! plain_cells {
+    ($($kind:ty),*) => {$(
+        impl Cell for $kind {
+            fn spell(&self, cell: &mut String) {
+                push(cell, self);
+            }
+        }
+    )*};
+}
+
+plain_cells!(bool, char, u32, u64, usize, f64, WorldRank);
+
+impl Cell for Nanos {
+    fn spell(&self, cell: &mut String) {
+        push(cell, Seconds(*self, 9));
+    }
+}
+
+impl Cell for Bytes {
+    fn spell(&self, cell: &mut String) {
+        push(cell, self.0);
+    }
+}

@@ -1,0 +1,123 @@
+//! The tables of files and of places in the program, over all ranks.
+
+use std::io;
+
+use super::Sheet;
+use crate::analysis::functions::size_range;
+use crate::analysis::totals::SIZE_BIN_NAMES;
+use crate::analysis::{Analysis, files, places};
+use crate::profile::{Frame, Spread};
+use crate::report::format;
+
+const SPREAD: &str = "ranks,slowest_rank,slowest_seconds,fastest_rank,fastest_seconds,seconds_variance";
+
+fn end_with_spread(sheet: &mut Sheet, spread: &Spread) -> io::Result<()> {
+    let Spread { ranks, slowest, fastest, time_variance, .. } = spread;
+    sheet.row(&[ranks, &slowest.rank, &slowest.time, &fastest.rank, &fastest.time, time_variance])
+}
+
+pub fn files(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    let mut header = String::from(
+        "path,layer,reads,writes,bytes_read,bytes_written,slowest_rank,slowest_seconds,slowest_bytes,\
+         fastest_rank,fastest_seconds,fastest_bytes,seconds_variance,bytes_variance,ranks,file_system,\
+         opens,collective_opens,seeks,stats,syncs,removals,read_seconds,write_seconds,metadata_seconds,\
+         first_open_seconds,last_access_seconds,bytes_per_second,beneath_seconds,mpiio_overhead,aggregators",
+    );
+    for direction in ["reads", "writes"] {
+        let kinds = ["sequential", "consecutive", "random", "collective", "split", "nonblocking"];
+        header.extend(kinds.map(|kind| format!(",{kind}_{direction}")));
+        header.extend(SIZE_BIN_NAMES.map(|bin| format!(",{direction}_{bin}")));
+    }
+    sheet.header(&header)?;
+    for file in &analysis.profile.files {
+        let (counts, spread, used) = (&file.counts, &file.spread, files::layer_use(analysis, file));
+        let (read, write, mpi_io) = (&counts.read, &counts.write, used.mpi_io.as_ref());
+        sheet.cells(&[
+            &file.path,
+            &format::layer(file.layer),
+            &read.calls,
+            &write.calls,
+            &read.bytes,
+            &write.bytes,
+        ])?;
+        for cost in [spread.slowest, spread.fastest] {
+            sheet.cells(&[&cost.rank, &cost.time, &cost.bytes])?;
+        }
+        sheet.cells(&[&spread.time_variance, &spread.bytes_variance, &spread.ranks, &file.file_system])?;
+        sheet.cells(&[
+            &counts.opens,
+            &counts.collective_opens,
+            &counts.seeks,
+            &counts.stats,
+            &counts.syncs,
+        ])?;
+        sheet.cells(&[&counts.removals, &read.time, &write.time, &counts.metadata_time])?;
+        sheet.cells(&[&file.first_open, &file.last_access, &used.bandwidth.round()])?;
+        sheet.cells(&[&mpi_io.map(|split| split.posix), &mpi_io.map(|split| split.overhead)])?;
+        sheet.cells(&[&mpi_io.map(|split| split.aggregators.to_string())])?;
+        for way in [read, write] {
+            let kinds =
+                [way.sequential, way.consecutive, way.random, way.collective, way.split, way.nonblocking];
+            kinds.iter().chain(&way.sizes).try_for_each(|count| sheet.cells(&[count]))?;
+        }
+        sheet.row(&[])?;
+    }
+    Ok(())
+}
+
+pub fn sites(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    let columns =
+        "function,file,line,symbol,calls,seconds,tag,bytes_out,bytes_in,waiting_seconds,module,callers";
+    sheet.header(&format!("{columns},{SPREAD}"))?;
+    let other = Frame { symbol: format::OTHER_SITES.into(), ..Frame::default() };
+    for site in &analysis.profile.sites {
+        let (function, tally) = (analysis.profile.function(site.function), &site.tally);
+        let frame = site.frames.first().unwrap_or(&other);
+        let callers = site.frames.iter().skip(1).map(format::caller).collect::<Vec<_>>().join(" < ");
+        sheet.cells(&[&function.name, &frame.file, &frame.line, &frame.symbol, &tally.calls, &tally.time])?;
+        sheet.cells(&[&function.tag.letter(), &tally.bytes_out, &tally.bytes_in, &tally.waiting])?;
+        sheet.cells(&[&frame.module, &callers])?;
+        end_with_spread(sheet, &site.spread)?;
+    }
+    Ok(())
+}
+
+pub fn communicators(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header(&format!("name,size,calls,seconds,{SPREAD}"))?;
+    analysis.profile.communicators.iter().try_for_each(|communicator| {
+        sheet.cells(&[&communicator.name, &communicator.size, &communicator.calls, &communicator.time])?;
+        end_with_spread(sheet, &communicator.spread)
+    })
+}
+
+pub fn regions(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header(&format!(
+        "name,visits,seconds,compute_seconds,comm_seconds,io_seconds,comm_bytes,io_bytes,{SPREAD}"
+    ))?;
+    analysis.profile.regions.iter().try_for_each(|region| {
+        let split = places::region_split(region);
+        sheet.cells(&[&region.name, &region.visits, &region.time, &split.compute, &split.comm, &split.io])?;
+        sheet.cells(&[&region.comm_bytes, &region.io_bytes])?;
+        end_with_spread(sheet, &region.spread)
+    })
+}
+
+pub fn sizes(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header("function,tag,direction,min_bytes,max_bytes,count")?;
+    for function in &analysis.profile.functions {
+        for (direction, sizes) in [("out", &function.sizes_out), ("in", &function.sizes_in)] {
+            for (entry, count) in sizes.0.iter().enumerate().filter(|(_, count)| **count > 0) {
+                let (smallest, largest) = size_range(entry);
+                sheet.row(&[
+                    &function.name,
+                    &function.tag.letter(),
+                    &direction,
+                    &smallest,
+                    &largest,
+                    count,
+                ])?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! The tables of the run and of its ranks.
+
+use std::io;
+
+use super::{Cell, Sheet};
+use crate::analysis::timeline::Grid;
+use crate::analysis::{Analysis, Group, RankSet, Split, balance, files, messages};
+use crate::profile::{Mode, Resources};
+use crate::report::format;
+
+pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    let (run, summary) = (&analysis.profile.run, &analysis.summary);
+    let (balance, mpi_io) = (balance::balance(analysis), files::mpi_io_split(analysis));
+    let mode = match run.mode {
+        Mode::Default => "default",
+        Mode::Mio => "mio",
+        Mode::Ios => "ios",
+    };
+    let rows: &[(&str, &dyn Cell)] = &[
+        ("ranks", &run.size),
+        ("wall_seconds", &summary.wall),
+        ("effective_io_seconds", &summary.io.time),
+        ("complete", &run.complete),
+        ("ranks_present", &analysis.ranks.len()),
+        ("nodes", &summary.nodes),
+        ("command", &format::command(&run.command)),
+        ("started", &run.started.to_rfc3339()),
+        ("mpi", &run.mpi),
+        ("mode", &mode),
+        ("mpiprof_version", &run.mpiprof_version),
+        ("compute_seconds", &summary.mean.compute),
+        ("comm_seconds", &summary.mean.comm),
+        ("io_seconds", &summary.mean.io),
+        ("effective_write_seconds", &summary.written.time),
+        ("effective_read_seconds", &summary.read.time),
+        ("slowest_io_rank", &summary.slowest_io.map(|slowest| slowest.rank)),
+        ("slowest_io_seconds", &summary.slowest_io.map(|slowest| slowest.time)),
+        ("bytes_sent", &summary.sent.bytes),
+        ("bytes_received", &summary.received.bytes),
+        ("bytes_written", &summary.written.bytes),
+        ("bytes_read", &summary.read.bytes),
+        ("load_balance", &balance.as_ref().map(|balance| balance.load_balance)),
+        ("communication_efficiency", &balance.as_ref().map(|balance| balance.communication_efficiency)),
+        ("parallel_efficiency", &balance.as_ref().map(|balance| balance.parallel_efficiency)),
+        ("mpiio_overhead", &mpi_io.map(|split| split.overhead)),
+        ("overhead_seconds", &summary.overhead),
+    ];
+    sheet.header("key,value")?;
+    rows.iter().try_for_each(|(key, value)| sheet.row(&[key, *value]))
+}
+
+fn parts(sheet: &mut Sheet, split: &Split) -> io::Result<()> {
+    sheet.cells(&[&split.compute, &split.comm, &split.io])
+}
+
+pub fn ranks(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header(
+        "rank,host,wall_seconds,compute_seconds,comm_seconds,io_seconds,\
+         c_mpio_seconds,nc_mpio_seconds,px_io_seconds,px_cio_seconds,px_nio_seconds,\
+         bytes_sent,bytes_received,bytes_written,bytes_read,threads,paused_seconds,overhead_seconds,\
+         ending,open_function,open_site,open_peer,open_seconds",
+    )?;
+    for (rank, figures) in analysis.profile.ranks.iter().zip(&analysis.ranks) {
+        sheet.cells(&[&rank.rank, &rank.host, &rank.wall])?;
+        parts(sheet, &figures.split)?;
+        for group in Group::IO.into_iter().chain(Group::BENEATH) {
+            sheet.cells(&[&figures.groups[group].time])?;
+        }
+        sheet.cells(&[
+            &figures.sent.bytes,
+            &figures.received.bytes,
+            &figures.written.bytes,
+            &figures.read.bytes,
+        ])?;
+        sheet.cells(&[&rank.threads, &rank.paused, &rank.overhead])?;
+        let call = rank.unfinished.as_ref().and_then(|unfinished| unfinished.open_calls.first());
+        sheet.row(&[
+            &rank.unfinished.as_ref().map(|unfinished| format::ending(unfinished.ending)),
+            &call.map(|call| analysis.profile.function(call.function).name.as_str()),
+            &call.and_then(|call| call.frame.as_ref()).map(format::place),
+            &call.and_then(|call| call.peer),
+            &call.map(|call| call.duration),
+        ])?;
+    }
+    Ok(())
+}
+
+pub fn functions(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header("rank,function,tag,calls,seconds,bytes_out,bytes_in,waiting_seconds,short_name")?;
+    for rank in &analysis.profile.ranks {
+        for (id, tally) in &rank.functions {
+            let function = analysis.profile.function(*id);
+            sheet.cells(&[&rank.rank, &function.name, &function.tag.letter(), &tally.calls, &tally.time])?;
+            sheet.row(&[&tally.bytes_out, &tally.bytes_in, &tally.waiting, &function.short])?;
+        }
+    }
+    Ok(())
+}
+
+pub fn messages(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header("source,destination,messages,bytes")?;
+    for pair in messages::pairs(analysis.profile) {
+        sheet.row(&[&pair.source, &pair.destination, &pair.traffic.messages, &pair.traffic.bytes])?;
+    }
+    for rank in analysis.profile.ranks.iter().filter(|rank| rank.other_messages.messages > 0) {
+        sheet.row(&[&rank.rank, &"other", &rank.other_messages.messages, &rank.other_messages.bytes])?;
+    }
+    Ok(())
+}
+
+pub fn timeline(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header(
+        "rank,bin,start_seconds,end_seconds,compute_seconds,comm_seconds,io_seconds,comm_bytes,io_bytes",
+    )?;
+    let Some(grid) = Grid::of(analysis) else { return Ok(()) };
+    for (figures, bins) in analysis.ranks.iter().zip(grid.by_rank(analysis)) {
+        for (at, bin) in bins.iter().enumerate() {
+            sheet.cells(&[&figures.rank, &at, &grid.edge(at), &grid.edge(at + 1)])?;
+            parts(sheet, &bin.split)?;
+            sheet.row(&[&bin.comm_bytes, &bin.io_bytes])?;
+        }
+    }
+    Ok(())
+}
+
+pub fn resources(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header(
+        "rank,host,user_seconds,system_seconds,peak_memory_bytes,disk_bytes_read,disk_bytes_written,\
+         voluntary_switches,involuntary_switches,minor_faults,major_faults,processors,\
+         tcp_bytes_on_node,tcp_bytes_off_node",
+    )?;
+    for rank in &analysis.profile.ranks {
+        let Some(used) = &rank.resources else { continue };
+        sheet.cells(&[&rank.rank, &rank.host, &used.user_time, &used.system_time, &used.peak_memory])?;
+        sheet.cells(&[
+            &used.disk_read,
+            &used.disk_written,
+            &used.voluntary_switches,
+            &used.involuntary_switches,
+        ])?;
+        sheet.cells(&[&used.minor_faults, &used.major_faults, &processors(used)])?;
+        sheet.row(&[&rank.tcp.map(|tcp| tcp.on_node), &rank.tcp.map(|tcp| tcp.off_node)])?;
+    }
+    Ok(())
+}
+
+fn processors(used: &Resources) -> String {
+    RankSet::from_ranges(used.processors.clone()).to_string()
+}

@@ -1,0 +1,97 @@
+//! `mpiprof report`, `csv` and `totals`, as users run them.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use mpiprof::profile::{Profile, synthetic};
+use tempfile::TempDir;
+
+use crate::jobs::*;
+
+fn folder_with(profile: &Profile) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("a.json"), json(profile)).unwrap();
+    folder
+}
+
+fn mpiprof(folder: &TempDir, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
+    command.current_dir(folder).args(arguments.split(' '));
+    command
+}
+
+fn output(folder: &TempDir, arguments: &str) -> String {
+    let output = mpiprof(folder, arguments).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn report_prints_the_runs_text_again_or_a_part_of_it() {
+    let profile = everything();
+    let folder = folder_with(&profile);
+    assert_eq!(output(&folder, "report a.json"), text(&profile));
+    assert_eq!(
+        output(&folder, "report a.json --sections files,summary"),
+        sections(&profile, &["summary", "files"])
+    );
+    let rows = output(&folder, "report -sections rank-time -ranks 1,3 a.json");
+    let ranks: Vec<u32> =
+        rows.lines().filter_map(|line| line.split_whitespace().next()?.parse().ok()).collect();
+    assert_eq!(ranks, [1, 3]);
+    assert!(output(&folder, "totals a.json").contains("total_MPIIO_BYTES_READ: 16000000\n"));
+}
+
+#[test]
+fn the_fixed_columns_come_first() {
+    let folder = folder_with(&everything());
+    for (table, start) in [
+        ("summary", "key,value\nranks,6\nwall_seconds,100.000000000\neffective_io_seconds,"),
+        ("ranks", "rank,host,wall_seconds,compute_seconds,comm_seconds,io_seconds"),
+        ("functions", "rank,function,tag,calls,seconds,bytes_out,bytes_in"),
+        ("files", "path,layer,reads,writes,bytes_read,bytes_written,slowest_rank,slowest_seconds"),
+        ("sites", "function,file,line,symbol,calls,seconds"),
+        ("messages", "source,destination,messages,bytes"),
+    ] {
+        assert!(output(&folder, &format!("csv {table} a.json")).starts_with(start), "{table}");
+    }
+}
+
+#[test]
+fn bad_input_gets_one_line_and_a_failure() {
+    let folder = folder_with(&everything());
+    std::fs::write(folder.path().join("a.out"), text(&everything())).unwrap();
+    for (arguments, cause) in [
+        ("report a.out", "it is a text report; give the profile saved beside it, \"a.json\""),
+        ("totals b.json", "No such file"),
+        ("csv ranks .", "Is a directory"),
+        ("csv rank a.json", "ranks"),
+        ("report a.json --sections file", "files"),
+        ("report a.json --ranks 3-1", "rising range"),
+        ("report a.json --ranks 6-9", "names no rank"),
+    ] {
+        let output = mpiprof(&folder, arguments).output().unwrap();
+        let line = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && output.stdout.is_empty(), "{arguments}");
+        assert!(line.lines().count() == 1 && line.contains(cause), "{arguments}: {line}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
+    let folder = folder_with(&synthetic::profile(200));
+    for arguments in ["report a.json", "csv functions a.json"] {
+        let mut child =
+            mpiprof(&folder, arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+
+        let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
+        let output = mpiprof(&folder, arguments).stdout(full).output().unwrap();
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("No space"),
+            "{output:?}"
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! Whatever loads can be shown: no panic, no line past 120 columns, no control character.
+
+use mpiprof::report::csv::TABLES;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use crate::jobs::{self, csv, everything, load, text};
+
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Changes every value under a member of this name, whose kind the new value has.
+fn replace(value: &mut Value, name: &str, new: &Value, inside: bool) {
+    match value {
+        _ if inside && std::mem::discriminant(value) == std::mem::discriminant(new) => *value = new.clone(),
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(key, member)| replace(member, name, new, key == name))
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| replace(item, name, new, inside)),
+        _ => {}
+    }
+}
+
+/// Each member's name, with the odd values that suit it.
+fn changes(value: &Value, name: &str, found: &mut Vec<(String, Value)>) {
+    let odd = match value {
+        Value::Number(_) => vec![json!(0), json!(1), json!(u32::MAX), json!(u64::MAX / 3), json!(u64::MAX)],
+        Value::String(_) => vec![json!(""), json!("=\u{1b}[0m\n==> \u{202e}界\u{9b}".repeat(30))],
+        Value::Array(items) => {
+            items.iter().for_each(|item| changes(item, name, found));
+            vec![json!([])]
+        }
+        Value::Object(members) => {
+            return members.iter().for_each(|(key, member)| changes(member, key, found));
+        }
+        Value::Bool(_) | Value::Null => vec![],
+    };
+    found.extend(odd.into_iter().map(|odd| (name.to_owned(), odd)));
+}
+
+/// Whether the profile loaded.
+fn check(saved: &Value) -> bool {
+    let profile = match load(saved.to_string().as_bytes()) {
+        Ok(profile) => profile,
+        Err(error) => {
+            assert!(!error.to_string().contains(char::is_control), "{error:?}");
+            return false;
+        }
+    };
+    let report = text(&profile);
+    for line in report.lines() {
+        assert!(line.width() <= 120 && !line.contains("NaN") && !line.contains("inf%"), "{line}");
+    }
+    let tables = TABLES.iter().map(|table| csv(&profile, table.name));
+    for output in tables.chain([report, mpiprof::report::brief(&profile)]) {
+        assert!(!output.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !output.contains(",="), "{output}");
+    }
+    mpiprof::report::totals::write(&profile, &mut std::io::sink()).unwrap();
+    true
+}
+
+fn sample() -> (Value, Vec<(String, Value)>) {
+    let mut profile = everything();
+    profile.ranks.drain(..2);
+    let saved: Value = serde_json::from_slice(&jobs::json(&profile)).unwrap();
+    let mut all = Vec::new();
+    changes(&saved, "", &mut all);
+    all.sort_by_cached_key(|(name, odd)| (name.clone(), odd.to_string()));
+    all.dedup();
+    (saved, all)
+}
+
+#[test]
+fn any_one_member_may_be_odd_and_so_may_many() {
+    let (saved, changes) = sample();
+    let changed = |changes: &[(String, Value)]| {
+        let mut saved = saved.clone();
+        changes.iter().for_each(|(name, odd)| replace(&mut saved, name, odd, false));
+        saved
+    };
+    let loadable: Vec<_> =
+        changes.into_iter().filter(|change| check(&changed(std::slice::from_ref(change)))).collect();
+    assert!(loadable.len() > 200, "only {} changes reached the renderers", loadable.len());
+    proptest!(seeded(40), |(some in prop::collection::vec(prop::sample::select(loadable), 2..40))| {
+        check(&changed(&some));
+    });
+}

@@ -1,0 +1,140 @@
+//! Profiles with fixed timings, and ways to render them.
+
+use mpiprof::profile::*;
+use mpiprof::report::csv::TABLES;
+use mpiprof::report::sections::SECTIONS;
+use mpiprof::report::{self, Selection};
+
+pub fn seconds(seconds: f64) -> Nanos {
+    Nanos::from_seconds(seconds)
+}
+
+/// Ranks that made no call.
+pub fn job(size: u32, wall: f64) -> Profile {
+    let rank = |rank| Rank {
+        rank: WorldRank(rank),
+        host: "n0".into(),
+        wall: seconds(wall),
+        threads: 1,
+        ..Rank::default()
+    };
+    let run = Run { size, complete: true, ..Run::default() };
+    Profile { run, ranks: (0..size).map(rank).collect(), ..Profile::default() }
+}
+
+pub fn function(profile: &mut Profile, name: &str, tag: Tag) -> FunctionId {
+    let known = profile.functions.iter().position(|function| function.name == name && function.tag == tag);
+    FunctionId(known.unwrap_or_else(|| {
+        profile.functions.push(Function {
+            name: name.into(),
+            short: name.trim_start_matches("MPI_").to_lowercase(),
+            tag,
+            latency: vec![],
+            longest: Nanos(0),
+            sizes_out: SizeCounts::default(),
+            sizes_in: SizeCounts::default(),
+        });
+        profile.functions.len() - 1
+    }) as u16)
+}
+
+/// Records a rank's only call of a function, with its bytes out and in.
+pub fn call(profile: &mut Profile, rank: usize, (name, tag): (&str, Tag), time: f64, bytes: [u64; 2]) {
+    let id = function(profile, name, tag);
+    let [bytes_out, bytes_in] = bytes.map(Bytes);
+    let functions = &mut profile.ranks[rank].functions;
+    functions.push((id, Tally { calls: 1, time: seconds(time), bytes_out, bytes_in, waiting: Nanos(0) }));
+    functions.sort_by_key(|entry| entry.0);
+}
+
+pub fn cost(rank: u32, time: f64, bytes: u64) -> RankCost {
+    RankCost { rank: WorldRank(rank), time: seconds(time), bytes: Bytes(bytes) }
+}
+
+/// A file that one rank wrote in one call.
+pub fn written(path: &str, layer: Layer, by: RankCost) -> FileUse {
+    let write = Transfers { calls: 1, bytes: by.bytes, time: by.time, ..Transfers::default() };
+    let counts = FileCounts { opens: 1, write, ..FileCounts::default() };
+    FileUse { path: path.into(), layer, counts, spread: Spread::of_one(by), ..FileUse::default() }
+}
+
+pub fn frame(symbol: &str, file: &str, line: u32) -> Frame {
+    Frame { symbol: symbol.into(), file: file.into(), line, module: "app".into() }
+}
+
+/// A small profile with something in every field, and so in every section.
+pub fn everything() -> Profile {
+    let mut profile = synthetic::profile(4);
+    profile.run.split_collectives = true;
+    profile.run.complete = false;
+    profile.run.size = 6;
+    profile.sites.truncate(3);
+    profile.sites[1].frames.push(frame("main", "/src/app/main.f90", 7));
+    profile.sites[1].tally.waiting = seconds(8.0);
+    profile.sites[2].frames.clear();
+    for rank in &mut profile.ranks {
+        rank.functions[1].1.waiting = seconds(8.0);
+    }
+    profile.nodes[0].fabric_ports.push(FabricPort { name: "mlx5_0:1".into(), sent: Some(Bytes(5)) });
+    let stuck = |function, peer, time| OpenCall {
+        function: FunctionId(function),
+        frame: Some(frame("solve", "/src/app/solve.f90", 88)),
+        peer,
+        duration: seconds(time),
+    };
+    profile.ranks[2].unfinished =
+        Some(Unfinished { ending: Ending::Signal(15), open_calls: vec![stuck(1, None, 4.0)] });
+    let open_calls = vec![stuck(9, Some(WorldRank(5)), 3.0)];
+    profile.ranks[3].unfinished = Some(Unfinished { ending: Ending::Unknown, open_calls });
+    profile.ranks[3].other_messages = Traffic { messages: 2, bytes: Bytes(20) };
+    profile.files.push(written("/usr/lib/python3/__pycache__/os.pyc", Layer::Stdio, cost(0, 0.001, 900)));
+    profile.regions.push(Region {
+        name: "solve".into(),
+        visits: 40,
+        time: seconds(200.0),
+        comm_time: seconds(50.0),
+        io_time: seconds(10.0),
+        comm_bytes: Bytes(3_000_000),
+        io_bytes: Bytes(16_384),
+        spread: Spread {
+            ranks: 4,
+            fastest: cost(0, 45.0, 0),
+            slowest: cost(3, 55.0, 0),
+            ..Spread::default()
+        },
+    });
+    profile
+}
+
+pub fn render(profile: &Profile, selection: &Selection) -> String {
+    let mut text = Vec::new();
+    report::text(profile, selection, &mut text).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
+pub fn text(profile: &Profile) -> String {
+    render(profile, &Selection::default())
+}
+
+pub fn sections(profile: &Profile, names: &[&str]) -> String {
+    let sections = SECTIONS.iter().filter(|section| names.contains(&section.name)).collect();
+    render(profile, &Selection { sections: Some(sections), ranks: None })
+}
+
+pub fn csv(profile: &Profile, name: &str) -> String {
+    let mut text = Vec::new();
+    TABLES.iter().find(|table| table.name == name).unwrap().write(profile, &mut text).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
+pub fn json(profile: &Profile) -> Vec<u8> {
+    let mut json = Vec::new();
+    profile.write_json(&mut json).unwrap();
+    json
+}
+
+pub fn load(bytes: &[u8]) -> Result<Profile, LoadError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Profile::load(file.path())
+}

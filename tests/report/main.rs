@@ -1,0 +1,10 @@
+//! From a profile to its figures, text and tables. No MPI runs here: the timings are made up, so
+//! every answer is known by arithmetic.
+
+mod commands;
+mod damaged;
+mod figures;
+mod files;
+mod jobs;
+mod saved;
+mod text;

@@ -1,0 +1,82 @@
+//! Saving and loading.
+
+use std::path::Path;
+
+use mpiprof::profile::*;
+
+use crate::jobs::*;
+
+fn refusal(bytes: &[u8]) -> String {
+    load(bytes).unwrap_err().cause.to_string()
+}
+
+#[test]
+fn a_profile_comes_back_as_it_was() {
+    for profile in [everything(), synthetic::profile(1), synthetic::part(7..8, 27), Profile::default()] {
+        let json = json(&profile);
+        assert!(json.starts_with(br#"{"format":"mpiprof-profile","version":1,"#));
+        assert_eq!(load(&json).unwrap(), profile);
+    }
+}
+
+/// The sample is never regenerated: it stands for the profiles that users have kept.
+#[test]
+fn version_1_still_loads() {
+    let profile =
+        Profile::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/report/version-1.json")).unwrap();
+    assert!(csv(&profile, "functions").contains("\n1,MPI_Send,p,3,0.250000000,30003,0,"));
+    assert!(csv(&profile, "files").contains("\n/scratch/out.bin,mpiio,0,2,0,4096,1,0.500000000,"));
+    assert!(text(&profile).contains("1 in MPI_Send to 0 at ring.c:12 for 1.00 s"));
+}
+
+#[test]
+fn an_editors_or_jqs_copy_loads_alike() {
+    let profile = everything();
+    let mut sorted: serde_json::Value = serde_json::from_slice(&json(&profile)).unwrap();
+    sorted["note"] = "a member that this version does not know".into();
+    let copy = format!("\u{feff}{sorted:#}\n\n").replace('\n', "\r\n");
+    assert_eq!(load(copy.as_bytes()).unwrap(), profile);
+}
+
+#[test]
+fn a_cut_anywhere_is_named() {
+    let json = json(&everything());
+    for length in (1..80).chain((80..json.len() - 1).step_by(499)) {
+        assert_eq!(refusal(&json[..length]), "it is truncated", "at {length}");
+    }
+    assert_eq!(refusal(b""), "it is empty");
+}
+
+#[test]
+fn other_files_are_named_for_what_they_are() {
+    let nested = "[".repeat(100_000);
+    for foreign in ["{}", "[1]", r#"{"format":"other","version":9}"#, "\x7fELF", "rank,host\n", &nested] {
+        assert_eq!(refusal(foreign.as_bytes()), "it is not an mpiprof profile");
+    }
+    assert!(refusal(br#"{"format":"mpiprof-profile","version":2,"run":7}"#).contains("format version 2"));
+    assert!(refusal(br#"{"format":"mpiprof-profile","version":1,"run":7}"#).contains("damaged"));
+    assert!(refusal(b"\x1f\x8b\x08").contains("compressed"));
+}
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(4_000_000_001).unwrap();
+    assert!(matches!(Profile::load(file.path()).unwrap_err().cause, LoadCause::TooLarge));
+}
+
+#[test]
+fn broken_rules_are_named() {
+    let refused = |damage: fn(&mut Profile), cause: &str| {
+        let mut profile = everything();
+        damage(&mut profile);
+        let refusal = refusal(&json(&profile));
+        assert!(refusal.contains(cause), "{refusal}");
+    };
+    refused(|profile| profile.run.size = u32::MAX, "past the limit of 16777216");
+    refused(|profile| profile.run.size = 3, "rank 3 is outside a job of 3 ranks");
+    refused(|profile| profile.ranks.swap(0, 1), "the ranks are out of order");
+    refused(|profile| profile.sites[0].function = FunctionId(30), "function 30 is not in the list");
+    refused(|profile| profile.ranks[1].timeline.io_time.clear(), "in rank 1, the timeline's lists differ");
+    refused(|profile| profile.functions[0].sizes_in.0 = vec![1; 66], "more than 65 size ranges");
+}
