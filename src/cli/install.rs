@@ -24,6 +24,8 @@ impl Arguments {
         if path.extension().is_none_or(|it| it != "so") {
             return Err(failed("that is a file, and its name does not end in .so").into());
         }
+        // SAFETY: it has no preconditions. Every user must be able to reach the library.
+        unsafe { libc::umask(0o022) };
         std::fs::create_dir_all(folder_of(&path))
             .and_then(|()| launch::write_library(&path, 0o755))
             .map_err(|error| failed(&cause(&error)))?;
