@@ -38,7 +38,8 @@ check_files '*.cpp *.cc' g++ -fsyntax-only -Wall -Wextra -Werror "${includes[@]}
 # The test programs misuse memory and files on purpose.
 check_files '*.c :!tests' cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr
 
-check_files '*.f90 *.F90' fortitude check --quiet
+# MPI programs use whole modules, and `mpif.h` has no interfaces.
+check_files '*.f90 *.F90' fortitude check --quiet --line-length 120 --ignore use-all,implicit-external-procedures
 
 check_files '*.py' ruff check --quiet
 check_files '*.py :!tests' mypy --cache-dir "$target/mypy"

@@ -1,0 +1,49 @@
+"""What is timed. The programs beside this file have the loops, under the same names."""
+
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    name: str
+    group: str
+    program: str
+    # A tool that does not export this function does not record the row, and is not compared on it.
+    symbol: str
+    meaning: str
+
+    @property
+    def is_io(self) -> bool:
+        return self.symbol.startswith("MPI_File") or not self.symbol.lower().startswith("mpi_")
+
+
+ROWS = [
+    Row("send-null", "core", "c", "MPI_Send", "MPI_Send to MPI_PROC_NULL"),
+    Row("iprobe", "core", "c", "MPI_Iprobe", "MPI_Iprobe that finds nothing"),
+    Row("self-exchange", "core", "c", "MPI_Isend", "MPI_Irecv, MPI_Isend and MPI_Waitall to self"),
+    Row("allreduce", "core", "c", "MPI_Allreduce", "MPI_Allreduce on one rank"),
+    Row("round-trip", "core", "c", "MPI_Recv", "8 bytes to the other rank and back"),
+    Row("file-write-at", "core", "c", "MPI_File_write_at", "MPI_File_write_at, 64 bytes"),
+    Row("pread", "core", "c", "pread", "pread, 64 bytes"),
+    Row("pwrite", "core", "c", "pwrite", "pwrite, 64 bytes"),
+    Row("open-close", "core", "c", "open", "open and close"),
+    Row("fwrite", "core", "c", "fwrite", "fwrite, 8 bytes"),
+    Row("derived-type", "wide", "c", "MPI_Isend", "self-exchange of a vector type"),
+    Row("sub-communicator", "wide", "c", "MPI_Isend", "self-exchange on a split, reordered communicator"),
+    Row("waitall-1000", "wide", "c", "MPI_Waitall", "posting 1,000 requests and one MPI_Waitall, per request"),
+    Row("testany-1000", "wide", "c", "MPI_Testany", "MPI_Testany on 1,000 pending requests"),
+    Row("alltoallv", "wide", "c", "MPI_Alltoallv", "MPI_Alltoallv, 8 bytes a rank"),
+    Row("put-flush", "wide", "c", "MPI_Put", "MPI_Put and MPI_Win_flush"),
+    Row("sites-1000", "wide", "c", "MPI_Send", "send-null from 1,000 call sites in turn"),
+    Row("getc", "wide", "c", "getc", "getc"),
+    Row("fprintf", "wide", "c", "fprintf", "fprintf of a number and a string"),
+    Row("socket", "wide", "c", "write", "write and read on a socket, which are only passed on"),
+    Row("pipe", "wide", "c", "write", "write and read on a pipe, which are only passed on"),
+    Row("files-10000", "wide", "c", "pread", "pread from 10,000 open files in turn"),
+    Row("two-threads", "wide", "threads", "MPI_Send", "send-null in two threads of one rank at once"),
+    Row("fortran-send-null", "fortran", "fortran", "mpi_send_", "send-null with `use mpi`"),
+    Row("fortran-self-exchange", "fortran", "fortran", "mpi_isend_", "self-exchange with `use mpi`"),
+    Row("f08-send-null", "fortran", "f08", "mpi_send_f08_", "send-null with `use mpi_f08`"),
+    Row("f08-self-exchange", "fortran", "f08", "mpi_isend_f08_", "self-exchange with `use mpi_f08`"),
+    Row("python-send-null", "python", "python", "MPI_Send", "send-null with mpi4py"),
+    Row("python-self-exchange", "python", "python", "MPI_Isend", "self-exchange with mpi4py"),
+]

@@ -1,0 +1,183 @@
+"""Measures what mpiprof adds to a call and to a job, beside the floor shim and any peers, in one run."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from jobs import HERE, MPI_LIBRARIES, Figures, Mpi, Tool, interleaved, mpi_of, rows_in
+from rows import ROWS, Row
+
+BARE = Tool("bare", ("env",))
+OURS = "mpiprof"
+WHOLE_JOBS = {"footprint": "memory, start and end of a job that does nothing", "lammps": "paired runs of LAMMPS"}
+# Below this many nanoseconds an added time is noise, and no ratio is taken with it.
+MEASURABLE = 0.5
+
+Results = dict[str, list[Figures]]
+
+LEGEND = """\
+Bare is the call alone; each tool's column is what it adds: the median over {runs} interleaved runs, each the best of 15
+loops. +- is half the interquartile range of mpiprof's. The floor only reads the cycle counter twice and counts.
+Ratio is mpiprof's over the lightest peer's; for I/O, of the peers that record files. - marks a call that a tool ignores.
+"""
+
+
+def print_table(title: str, lines: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print(f"\n{title}")
+    for first, *others in lines:
+        cells = (cell.rjust(width + 2) for cell, width in zip(others, widths[1:], strict=True))
+        print("  " + first.ljust(widths[0]) + "".join(cells), flush=True)
+
+
+def differences(results: Results, tool: str, row: str) -> list[float]:
+    return [with_tool[row] - bare[row] for with_tool, bare in zip(results[tool], results[BARE.name], strict=True)]
+
+
+def median_of(results: Results, tool: str, row: str) -> float:
+    return statistics.median(run[row] for run in results[tool])
+
+
+def spread(values: Sequence[float]) -> float:
+    low, _, high = statistics.quantiles(values, method="inclusive")
+    return (high - low) / 2
+
+
+def time_rows(mpi: Mpi, rows: Sequence[Row], tool: Tool) -> Figures:
+    figures: Figures = {}
+    for program in dict.fromkeys(row.program for row in rows):
+        if names := [row.name for row in rows if row.program == program and tool.records(row.symbol)]:
+            figures |= rows_in(mpi.run([*tool.prefix, *mpi.program(program), *names], threads=program == "threads"))
+            # A profiler that gave up would look like the lightest of all.
+            if tool.name == OURS and not any(mpi.folder.glob("*mpiprof_stats.json")):
+                sys.exit(f"bench: mpiprof left no profile of the {program} rows under {mpi.name}")
+    return figures
+
+
+def rivals_on(row: Row, peers: Sequence[Tool]) -> list[Tool]:
+    recording = [peer for peer in peers if peer.records(row.symbol)]
+    return [peer for peer in recording if row.is_io and peer.records("pread")] or recording
+
+
+def calls(mpi: Mpi, rows: Sequence[Row], ours: Tool, peers: Sequence[Tool], runs: int) -> None:
+    tools = [mpi.floor(), *peers, ours]
+    results = interleaved([BARE, *tools], runs, partial(time_rows, mpi, rows))
+    lines = [["", "bare", *(tool.name for tool in tools), "+-", "over floor", "ratio"]]
+    ratios = {}
+    for row in rows:
+        recording = [tool.name for tool in tools if tool.records(row.symbol)]
+        added = {name: statistics.median(differences(results, name, row.name)) for name in recording}
+        lightest = min((added[peer.name] for peer in rivals_on(row, peers)), default=0)
+        if lightest >= MEASURABLE:
+            ratios[row.name] = max(added[OURS], MEASURABLE) / lightest
+        lines.append([
+            row.name,
+            f"{median_of(results, BARE.name, row.name):.1f}",
+            *(f"{added[tool.name]:.1f}" if tool.name in added else "-" for tool in tools),
+            f"{spread(differences(results, OURS, row.name)):.1f}",
+            f"{added[OURS] - added['floor']:+.1f}",
+            f"{ratios[row.name]:.2f}" if row.name in ratios else "-",
+        ])  # fmt: skip
+    print_table(f"Nanoseconds per operation, {mpi.name}", lines)
+    if ratios:
+        worst = max(ratios, key=ratios.__getitem__)
+        mean = statistics.geometric_mean(ratios.values())
+        print(f"  Geometric mean of {len(ratios)} ratios: {mean:.2f}. The worst: {ratios[worst]:.2f}, {worst}.")
+    bare_times = {row.name: [run[row.name] for run in results[BARE.name]] for row in rows}
+    if unsteady := " ".join(name for name, times in bare_times.items() if max(times) > 1.25 * min(times)):
+        print(f'  These varied by over 25% even bare; try: make bench RUNS=31 ROWS="{mpi.name} {unsteady}"')
+
+
+def footprint(mpi: Mpi, tools: Sequence[Tool], runs: int) -> None:
+    idle = mpi.built("idle", "mpicc", "idle.c")
+    results = interleaved([BARE, *tools], runs, lambda tool: rows_in(mpi.run([idle, *tool.prefix, idle])))
+    lines = [["", "bare", *(tool.name for tool in tools), "+-"]]
+    labels = {"start.0": "start, ms", "end.0": "end, ms", "memory.0": "rank 0, MB", "memory.1": "other ranks, MB"}
+    for row, label in labels.items():
+        added = [statistics.median(differences(results, tool.name, row)) for tool in tools]
+        figures = [median_of(results, BARE.name, row), *added, spread(differences(results, OURS, row))]
+        lines.append([label, *(f"{figure:.2f}" for figure in figures)])
+    print_table(f"A job that does nothing, {mpi.name}: median of {runs} runs", lines)
+
+
+def run_lammps(mpi: Mpi, tool: Tool) -> Figures:
+    started = time.monotonic()
+    output = mpi.run([*tool.prefix, "lmp", "-in", HERE / "melt.lmp", "-log", "none"])
+    figures = {"whole job": time.monotonic() - started, "loop": float(re.findall(r"Loop time of (\S+)", output)[0])}
+    if tool.name == OURS:
+        ranks = json.loads((mpi.folder / "lmp_mpiprof_stats.json").read_text())["ranks"]
+        figures["estimate"] = 100 * sum(rank["overhead"] for rank in ranks) / sum(rank["wall"] for rank in ranks)
+    return figures
+
+
+def lammps(mpi: Mpi, ours: Tool, pairs: int) -> None:
+    results = interleaved([BARE, ours], pairs, partial(run_lammps, mpi))
+    lines = [["", "bare, s", "added, %", "+-", "least", "most"]]
+    for row in ("loop", "whole job"):
+        bare = median_of(results, BARE.name, row)
+        added = [100 * difference / bare for difference in differences(results, OURS, row)]
+        figures = [bare, statistics.median(added), spread(added), min(added), max(added)]
+        lines.append([row, *(f"{figure:.2f}" for figure in figures)])
+    print_table(f"LAMMPS on 2 ranks: median of {pairs} pairs of runs", lines)
+    print(f"  The report's estimate of its own cost: {median_of(results, OURS, 'estimate'):.3f}%.")
+
+
+def peer(text: str) -> Tool:
+    name, _, path = text.partition("=")
+    if name in (BARE.name, OURS, "floor") or not Path(path).expanduser().is_file():
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=PATH with a name of its own and the path of a library")
+    return Tool.peer(name, Path(path).expanduser().resolve())
+
+
+def parse_arguments() -> argparse.Namespace:
+    meanings = {row.name: f"({row.group}) {row.meaning}" for row in ROWS} | WHOLE_JOBS
+    epilog = "rows, with their groups:\n" + "".join(f"  {name:<23}{text}\n" for name, text in meanings.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=epilog, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    target = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target"))
+    parser.add_argument("choices", nargs="*", metavar="ROW", help="a row, a group, openmpi or mpich (default: all)")
+    parser.add_argument("--peer", type=peer, action="append", default=[], metavar="NAME=PATH", help="a library to preload")
+    parser.add_argument("--runs", type=int, default=5, help="runs of each row; whole jobs get twice as many (default 5)")
+    parser.add_argument("--mpiprof", type=Path, default=target / "release/mpiprof", help="the executable to measure")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.choices) - {*meanings, *MPI_LIBRARIES, *(row.group for row in ROWS)}:
+        parser.error(f"there is no row {min(unknown)}; -h lists them")
+    if arguments.runs < 2:
+        parser.error("a spread needs at least 2 runs")
+    if "lammps" in arguments.choices and set(arguments.choices) & set(MPI_LIBRARIES) == {"mpich"}:
+        parser.error("Debian's LAMMPS is built for Open MPI")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    mpis = [name for name in MPI_LIBRARIES if name in arguments.choices] or list(MPI_LIBRARIES)
+    chosen = set(arguments.choices) - set(mpis) or {*WHOLE_JOBS, *(row.group for row in ROWS)}
+    rows = [row for row in ROWS if {row.name, row.group} & chosen]
+    ours = Tool(OURS, (arguments.mpiprof.resolve(),))
+    for variable in [name for name in os.environ if name.startswith("MPIPROF_") or name == "LD_PRELOAD"]:
+        del os.environ[variable]
+    print(LEGEND.format(runs=arguments.runs), end="", flush=True)
+    with tempfile.TemporaryDirectory(prefix="mpiprof-bench-") as folder:
+        for name in mpis:
+            mpi = Mpi(name, Path(folder))
+            peers = [tool for tool in arguments.peer if mpi_of(tool.peer_library) in (name, None)]
+            if rows:
+                calls(mpi, rows, ours, peers, arguments.runs)
+            if "footprint" in chosen:
+                footprint(mpi, [*peers, ours], 2 * arguments.runs)
+            if "lammps" in chosen and name == "openmpi":
+                lammps(mpi, ours, 2 * arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
