@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::Outcome;
-use crate::profile::Profile;
+use super::{Outcome, progress};
 use crate::report::csv::TABLES;
 
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ fn table_names() -> PossibleValuesParser {
 impl Arguments {
     pub fn run(self) -> Outcome {
         let table = TABLES.iter().find(|table| table.name == self.table).ok_or("there is no such table")?;
-        table.write(&Profile::load(&self.profile)?, &mut std::io::stdout().lock())?;
+        table.write(&progress::load(&self.profile)?, &mut std::io::stdout().lock())?;
         Ok(ExitCode::SUCCESS)
     }
 }

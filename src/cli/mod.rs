@@ -5,6 +5,7 @@ mod csv;
 mod install;
 mod launch;
 mod manual;
+mod progress;
 mod report;
 mod totals;
 

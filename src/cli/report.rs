@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::Outcome;
+use super::{Outcome, progress};
 use crate::analysis::RankSet;
-use crate::profile::{Mode, Profile, WorldRank};
+use crate::profile::{Mode, WorldRank};
 use crate::report::sections::SECTIONS;
 use crate::report::{self, Selection};
 
@@ -29,7 +29,7 @@ fn section_names() -> PossibleValuesParser {
 
 impl Arguments {
     pub fn run(self) -> Outcome {
-        let profile = Profile::load(&self.profile)?;
+        let profile = progress::load(&self.profile)?;
         if let Some(chosen) =
             self.ranks.as_ref().filter(|set| !(0..profile.run.size).any(|r| set.contains(WorldRank(r))))
         {

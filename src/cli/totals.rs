@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::Outcome;
-use crate::profile::Profile;
+use super::{Outcome, progress};
 use crate::report::totals;
 
 #[derive(clap::Args)]
@@ -15,7 +14,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Outcome {
-        totals::write(&Profile::load(&self.profile)?, &mut std::io::stdout().lock())?;
+        totals::write(&progress::load(&self.profile)?, &mut std::io::stdout().lock())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -94,6 +94,13 @@ fn the_brief_gives_the_split() {
 }
 
 #[test]
+fn a_gap_in_the_recording_is_not_blamed_on_the_program() {
+    let mut profile = job(2, 1.0);
+    profile.run.complete = false;
+    assert!(brief(&profile).contains("Incomplete run: every rank finished, but the profiler could not"));
+}
+
+#[test]
 fn chosen_ranks_limit_the_rows_and_not_the_extremes() {
     let mut profile = job(5, 1.0);
     profile.ranks[4].wall = seconds(6.0);

@@ -34,6 +34,9 @@ pub fn remark(analysis: &Analysis) -> String {
     const MOST_STATES: usize = 4;
     let mut text = String::from("Incomplete run: the figures go as far as each rank got.");
     let Some(run) = incomplete(analysis.profile) else { return text };
+    if run.missing.is_empty() && run.endings.is_empty() {
+        return "Incomplete run: every rank finished, but the profiler could not record all of it.".into();
+    }
     if !run.missing.is_empty() {
         text += &format!(" Missing: {}.", format::ranks(&run.missing));
     }
