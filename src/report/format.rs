@@ -118,13 +118,14 @@ pub fn place(frame: &Frame) -> String {
     }
 }
 
-/// `solve.f90:88 relax`, or the symbol alone where there is no debug information.
+/// `solve.f90:88 in relax`, or the symbol alone where there is no debug information.
 pub fn caller(frame: &Frame) -> String {
+    const LONGEST_NAME: usize = 100;
     // A C++ function's parameters would crowd out its name.
     let name = frame.symbol.split_once('(').map(|(name, _)| name);
     let name = name.filter(|name| name.ends_with(char::is_alphanumeric) && !name.ends_with("operator"));
-    let name = name.unwrap_or(&frame.symbol);
-    if frame.file.is_empty() { name.into() } else { format!("{} {name}", place(frame)) }
+    let name = shortened(name.unwrap_or(&frame.symbol), LONGEST_NAME);
+    if frame.file.is_empty() { name.into() } else { format!("{} in {name}", place(frame)) }
 }
 
 pub fn layer(layer: Layer) -> &'static str {
@@ -196,4 +197,11 @@ pub fn shortened(text: &str, width: usize) -> Cow<'_, str> {
     let room = width.saturating_sub(3);
     let (head, tail) = (fitting(text.chars(), room / 3), fitting(text.chars().rev(), room - room / 3));
     format!("{}...{}", &text[..head], &text[text.len() - tail..]).into()
+}
+
+/// Text in lines of at most `width` columns, broken between words where it can be. The first
+/// starts with `lead`, and the others with `hanging`.
+pub fn wrapped<'a>(text: &'a str, width: usize, lead: &'a str, hanging: &'a str) -> Vec<Cow<'a, str>> {
+    let options = textwrap::Options::new(width).initial_indent(lead).subsequent_indent(hanging);
+    textwrap::wrap(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::format::visible;
+use super::format::{visible, wrapped};
 use super::table::Table;
 use crate::analysis::RankSet;
 use crate::profile::WorldRank;
@@ -58,9 +58,7 @@ impl<'a> Page<'a> {
     /// Text that is wrapped to hang beside a lead such as `* `.
     pub fn item(&mut self, lead: &str, text: &str) -> io::Result<()> {
         let hanging = " ".repeat(lead.len());
-        let options = textwrap::Options::new(ROOM).initial_indent(lead).subsequent_indent(&hanging);
-        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::wrap(&visible(text), options).iter().try_for_each(|line| self.line(line))
+        wrapped(&visible(text), ROOM, lead, &hanging).iter().try_for_each(|line| self.line(line))
     }
 
     /// A table, set apart. One with no rows is left out.

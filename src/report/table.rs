@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::format::{shortened, visible};
+use super::format::{shortened, visible, wrapped};
 
 pub(super) const GAP: usize = 2;
 /// No text column is shortened to less.
@@ -12,6 +12,7 @@ const NARROWEST: usize = 12;
 enum Align {
     Left,
     Right,
+    Wrapped,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +25,11 @@ impl Column {
     /// Aligned left, and shortened where the page is too narrow.
     pub fn text(heading: &str) -> Self {
         Self { heading: heading.into(), align: Align::Left }
+    }
+
+    /// Aligned left, and continued on further lines where the page is too narrow.
+    pub fn wrapped(heading: &str) -> Self {
+        Self { heading: heading.into(), align: Align::Wrapped }
     }
 
     /// Aligned right, and never shortened.
@@ -89,25 +95,36 @@ impl Table {
         let underline =
             |(column, &width): (&Column, _)| "-".repeat(if column.heading.is_empty() { 0 } else { width });
         let rule = Row::Cells(self.columns.iter().zip(&widths).map(underline).collect());
-        let line = |row: &Row, block: &[usize]| match row {
-            Row::Caption(text) => shortened(text, room).into_owned(),
-            Row::Cells(cells) => {
-                let cell = |&at: &usize| self.cell(cells.get(at).map_or("", String::as_str), at, widths[at]);
-                block.iter().map(cell).collect::<Vec<_>>().join(&" ".repeat(GAP))
-            }
+        let row_lines = |row: &Row, block: &[usize]| match row {
+            Row::Caption(text) => vec![shortened(text, room).into_owned()],
+            Row::Cells(cells) => self.row_lines(cells, block, &widths),
         };
         let rows = [&headings, &rule].into_iter().chain(&self.rows);
-        let lines = |block: &Vec<usize>| rows.clone().map(|row| line(row, block)).collect::<Vec<_>>();
+        let lines =
+            |block: &Vec<usize>| rows.clone().flat_map(|row| row_lines(row, block)).collect::<Vec<_>>();
         blocks(&widths, room).iter().map(lines).collect::<Vec<_>>().join(&String::new())
     }
 
-    fn cell(&self, text: &str, column: usize, width: usize) -> String {
-        let text = shortened(text, width);
-        let padding = " ".repeat(width.saturating_sub(text.width()));
-        match self.columns[column].align {
-            Align::Left => format!("{text}{padding}"),
-            Align::Right => format!("{padding}{text}"),
-        }
+    fn row_lines(&self, cells: &[String], block: &[usize], widths: &[usize]) -> Vec<String> {
+        let cell_lines =
+            |&at: &usize| match (cells.get(at).map_or("", String::as_str), self.columns[at].align) {
+                (text, Align::Wrapped) => wrapped(text, widths[at], "", "  "),
+                (text, _) => vec![shortened(text, widths[at])],
+            };
+        let cells: Vec<_> = block.iter().map(cell_lines).collect();
+        let line = |number: usize| {
+            let padded = block.iter().zip(&cells).map(|(&at, lines)| {
+                let text = lines.get(number).map_or("", |text| text);
+                let padding = " ".repeat(widths[at].saturating_sub(text.width()));
+                if self.columns[at].align == Align::Right {
+                    padding + text
+                } else {
+                    format!("{text}{padding}")
+                }
+            });
+            padded.collect::<Vec<_>>().join(&" ".repeat(GAP))
+        };
+        (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect()
     }
 
     fn widths(&self, room: usize) -> Vec<usize> {
@@ -121,7 +138,7 @@ impl Table {
         let mut widths: Vec<usize> = self.columns.iter().enumerate().map(natural).collect();
         while widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {
             let texts =
-                widths.iter_mut().zip(&self.columns).filter(|(_, column)| column.align == Align::Left);
+                widths.iter_mut().zip(&self.columns).filter(|(_, column)| column.align != Align::Right);
             match texts.map(|(width, _)| width).max() {
                 Some(widest) if *widest > NARROWEST => *widest -= 1,
                 _ => break,

@@ -101,6 +101,19 @@ fn a_gap_in_the_recording_is_not_blamed_on_the_program() {
 }
 
 #[test]
+fn a_long_symbol_costs_a_site_neither_its_line_nor_its_name() {
+    let mut profile = everything();
+    let name = "LAMMPS_NS::PairLJCutCoulLong::compute_outer";
+    profile.sites[0].frames =
+        vec![frame(&format!("{name}(int, int)"), "/src/pair_lj_cut_coul_long.cpp", 1234)];
+    let sites = sections(&profile, &["sites"]);
+    assert!(
+        sites.contains("MPI_Allgather at pair_lj_cut_coul_long.cpp:1234") && sites.contains(name),
+        "{sites}"
+    );
+}
+
+#[test]
 fn chosen_ranks_limit_the_rows_and_not_the_extremes() {
     let mut profile = job(5, 1.0);
     profile.ranks[4].wall = seconds(6.0);

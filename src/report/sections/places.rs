@@ -8,7 +8,7 @@ use crate::analysis::places::{self, Costed};
 use crate::profile::Spread;
 use crate::report::format::{self, caller, percent};
 use crate::report::page::Page;
-use crate::report::table::Table;
+use crate::report::table::{Column, Table};
 
 const MOST_SITES: usize = 20;
 const MOST_COMMUNICATORS: usize = 10;
@@ -29,12 +29,11 @@ pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         return Ok(());
     }
     let waiting = analysis.profile.run.split_collectives.then_some("Waiting");
-    let numbers: Vec<&str> = COST_HEADINGS.into_iter().chain(waiting).chain(["Calls", "Bytes"]).collect();
-    let mut table = Table::of(&["Function"], &numbers, &["Called from"]);
+    let numbers = COST_HEADINGS.into_iter().chain(waiting).chain(["Calls", "Bytes"]).map(Column::number);
+    let mut table = Table::new(numbers.chain([Column::wrapped("Call")]));
     for costed in sites.iter().take(MOST_SITES) {
         let (site, tally) = (costed.item, costed.item.tally);
-        let mut cells = vec![analysis.profile.function(site.function).name.clone()];
-        cells.extend(cost_cells(analysis, costed, &site.spread));
+        let mut cells = cost_cells(analysis, costed, &site.spread).to_vec();
         cells.extend(
             waiting.map(|_| {
                 if tally.waiting.0 > 0 { percent(places::waiting_share(site)) } else { String::new() }
@@ -42,9 +41,11 @@ pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         );
         cells.extend([tally.calls.to_string(), format::bytes(tally.bytes_out + tally.bytes_in)]);
         let blanks = vec![String::new(); cells.len()];
-        table.row(cells.into_iter().chain([site.frames.first().map_or(format::OTHER_SITES.into(), caller)]));
+        let name = &analysis.profile.function(site.function).name;
+        let place = site.frames.first().map_or(format::OTHER_SITES.into(), caller);
+        table.row(cells.into_iter().chain([format!("{name} at {place}")]));
         for frame in site.frames.iter().skip(1) {
-            table.row(blanks.iter().cloned().chain([format!("< {}", caller(frame))]));
+            table.row(blanks.iter().cloned().chain([format!("  from {}", caller(frame))]));
         }
     }
     page.paragraph(COST_LEGEND)?;
