@@ -63,7 +63,7 @@ impl Arguments {
 fn write_man_page(to: &mut Vec<u8>) -> std::io::Result<()> {
     let mut command = whole_command();
     command.build();
-    let page = clap_mangen::Man::new(command.clone());
+    let page = clap_mangen::Man::new(command.clone()).date("\"\"");
     page.render_title(to)?;
     page.render_name_section(to)?;
     to.extend(

@@ -29,12 +29,15 @@ pub fn stem(executable: &str, job: Option<&str>, started: DateTime<FixedOffset>)
 }
 
 pub fn check(root: &Path) -> io::Result<()> {
-    Draft::empty(&dated_folder(root, Local::now().fixed_offset())?, PRIVATE_MODE).map(drop)
+    in_dated_folder(root, Local::now().fixed_offset(), |folder| Draft::empty(folder, PRIVATE_MODE).map(drop))
 }
 
 pub fn save(root: &Path, started: DateTime<FixedOffset>, stem: &str, profile: Contents) -> io::Result<()> {
-    let folder = dated_folder(root, started)?;
-    let draft = Draft::write(&folder, PRIVATE_MODE, profile)?;
+    in_dated_folder(root, started, |folder| add_under_free_name(folder, stem, profile))
+}
+
+fn add_under_free_name(folder: &Path, stem: &str, profile: Contents) -> io::Result<()> {
+    let draft = Draft::write(folder, PRIVATE_MODE, profile)?;
     let (mut name, mut number) = (format!("{stem}.json"), 0);
     loop {
         match draft.add(&folder.join(&name)) {
@@ -43,6 +46,20 @@ pub fn save(root: &Path, started: DateTime<FixedOffset>, stem: &str, profile: Co
         }
         name = format!("{stem}.{number}.json");
     }
+}
+
+/// When two jobs make a folder at once, the later one's replaces the other while that is still
+/// empty. A job that was just then using it tries again.
+fn in_dated_folder(
+    root: &Path,
+    date: DateTime<FixedOffset>,
+    work: impl Fn(&Path) -> io::Result<()>,
+) -> io::Result<()> {
+    let attempt = || work(&dated_folder(root, date)?);
+    (0..3).fold(attempt(), |result, _| match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => attempt(),
+        settled => settled,
+    })
 }
 
 fn dated_folder(root: &Path, date: DateTime<FixedOffset>) -> io::Result<PathBuf> {
@@ -66,9 +83,8 @@ fn dated_folder(root: &Path, date: DateTime<FixedOffset>) -> io::Result<PathBuf>
 fn make_shared_folder(parent: &Path, path: &Path, mode: u32) -> io::Result<()> {
     let temporary = temporary_name(parent);
     fs::create_dir(&temporary)?;
-    // A rename replaces an empty folder, which another job may be about to use: look once more.
     let made = fs::set_permissions(&temporary, Permissions::from_mode(mode))
-        .and_then(|()| if path.is_dir() { Ok(()) } else { fs::rename(&temporary, path) });
+        .and_then(|()| fs::rename(&temporary, path));
     let _ = fs::remove_dir(&temporary);
     if path.is_dir() { Ok(()) } else { made }
 }
