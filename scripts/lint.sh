@@ -6,8 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
 source scripts/common.sh
 
-need_debian_packages git gcc g++ gfortran pkg-config shellcheck cppcheck libclang-dev \
-    libopenmpi-dev libmpich-dev libhdf5-openmpi-dev libpnetcdf-dev
+need_debian_packages git gcc pkg-config shellcheck cppcheck libclang-dev libmpich-dev
 need_python_tools lint 'ruff==0.17.*' 'mypy==2.5.*' 'fortitude-lint==0.10.*'
 
 failed=()
@@ -31,11 +30,9 @@ check cargo clippy --locked --no-default-features --features preload --lib -- -D
 
 check_files '*.sh .ci/run' shellcheck --external-sources
 
-# MPICH's header has the functions of MPI 4. The other libraries' headers are not ours to check.
-read -ra includes <<<"$(pkg-config --cflags-only-I mpich hdf5-openmpi | sed 's/-I/-isystem /g')"
-check_files '*.c' gcc -fsyntax-only -Wall -Wextra -Werror "${includes[@]}"
-check_files '*.cpp *.cc' g++ -fsyntax-only -Wall -Wextra -Werror "${includes[@]}"
-# The test programs misuse memory and files on purpose.
+# The tests compile their own C and C++ programs with these warnings as errors, each with its flags.
+read -ra includes <<<"$(pkg-config --cflags-only-I mpich | sed 's/-I/-isystem /g')"
+check_files '*.c :!tests' gcc -fsyntax-only -Wall -Wextra -Werror "${includes[@]}"
 check_files '*.c :!tests' cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr
 
 # MPI programs use whole modules, and `mpif.h` has no interfaces.
