@@ -6,16 +6,21 @@
 
 pub mod arithmetic;
 pub mod balance;
+pub mod binding;
 pub mod file_names;
 pub mod files;
 pub mod functions;
+pub mod hosts;
 pub mod incomplete;
 pub mod messages;
+pub mod network;
+pub mod placement;
 pub mod places;
 pub mod rank_set;
 pub mod rank_tables;
 pub mod ranks;
 pub mod remarks;
+pub mod resources;
 pub mod summary;
 pub mod timeline;
 pub mod totals;

@@ -1,6 +1,7 @@
 //! What a reader must know about a run before trusting or acting on its figures.
 
 use super::Analysis;
+use super::network::{Network, TcpRemark};
 use super::summary::{EffectiveIo, SlowestRank};
 use crate::profile::Nanos;
 
@@ -12,6 +13,7 @@ pub enum Remark {
     Incomplete,
     IoIntensive(EffectiveIo),
     SlowRankIo(SlowestRank),
+    Tcp(TcpRemark),
     /// Under `-ios`.
     CommunicationInComputation,
     /// Under `-cblk`.
@@ -54,5 +56,6 @@ pub fn remarks(analysis: &Analysis) -> Vec<Remark> {
     ]
     .into_iter()
     .flatten()
+    .chain(Network::of(analysis).remarks().map(Remark::Tcp))
     .collect()
 }

@@ -2,9 +2,12 @@
 
 mod arguments;
 mod csv;
+mod grid_order;
 mod install;
 mod launch;
 mod manual;
+mod place;
+mod placement_file;
 mod progress;
 mod report;
 mod totals;
@@ -29,6 +32,10 @@ enum Subcommand {
     Csv(csv::Arguments),
     /// Print a profile's I/O totals under Darshan's names
     Totals(totals::Arguments),
+    /// Write a rank order that keeps more messages on-node, or evens out the load
+    Place(place::Arguments),
+    /// Write the rank order for a known grid, with no run
+    GridOrder(grid_order::Arguments),
     /// Install the preloaded library at a path of your choice, for always-on use
     InstallLibrary(install::Arguments),
     /// Print the man page, or completions for a shell
@@ -41,6 +48,8 @@ impl Subcommand {
             Self::Report(arguments) => arguments.run(),
             Self::Csv(arguments) => arguments.run(),
             Self::Totals(arguments) => arguments.run(),
+            Self::Place(arguments) => arguments.run(),
+            Self::GridOrder(arguments) => arguments.run(),
             Self::InstallLibrary(arguments) => arguments.run(),
             Self::Generate(arguments) => arguments.run(),
         }

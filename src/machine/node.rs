@@ -67,7 +67,10 @@ fn slingshot_ports(sysfs: &Path) -> impl Iterator<Item = FabricPort> {
     let class = sysfs.join("class/cxi");
     names_in(class.clone()).filter_map(move |name| {
         let device = class.join(&name).join("device");
-        let up = ["port/0/link", "port/link"].iter().any(|link| read(device.join(link)) == "up");
+        // Versions of the driver differ in where they keep the state.
+        let up = ["port/0/link/state", "port/0/link", "port/link"]
+            .iter()
+            .any(|link| read(device.join(link)) == "up");
         // The counter reads `value@time`.
         let sent = || read(device.join("telemetry/hni_sts_tx_ok_octets")).split('@').next()?.parse().ok();
         up.then(|| FabricPort { name, sent: sent().map(Bytes) })

@@ -105,6 +105,11 @@ pub fn ranks(set: &RankSet) -> String {
     format!("rank{} {set:.12}", if set.len() == 1 { "" } else { "s" })
 }
 
+/// `3`, `0-7`.
+pub fn range<T: Display + PartialEq>((first, last): (T, T)) -> String {
+    if first == last { first.to_string() } else { format!("{first}-{last}") }
+}
+
 /// `MPI_Send (p)`.
 pub fn tagged(function: &Function) -> String {
     format!("{} ({})", function.name, function.tag.letter())

@@ -5,6 +5,8 @@
 pub mod csv;
 pub mod format;
 pub mod page;
+#[cfg(feature = "cli")]
+pub mod placement;
 pub mod sections;
 pub mod table;
 pub mod totals;

@@ -4,8 +4,10 @@ mod communication;
 mod files;
 mod functions;
 mod incomplete;
+pub mod network;
 pub mod per_rank;
 mod places;
+pub mod resources;
 pub(super) mod summary;
 mod timeline;
 
@@ -58,6 +60,8 @@ pub static SECTIONS: &[Section] = &[
     Section::new("communicators", "Communicators", places::communicators),
     Section::new("regions", "Regions", places::regions),
     Section::new("timeline", "Timeline", timeline::render),
+    Section::new("network", "Network", network::render),
+    Section::new("resources", "Resources", resources::render),
     // The long per-rank tables come last.
     Section::new("rank-time", "Summary - Timing in seconds", per_rank::timing),
     Section::new("rank-calls", "Summary - Function calls, node map, and memory bytes", per_rank::calls),

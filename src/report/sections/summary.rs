@@ -91,6 +91,7 @@ fn volumes(analysis: &Analysis) -> Table {
 fn wording(remark: &Remark, analysis: &Analysis) -> String {
     match *remark {
         Remark::Incomplete => super::incomplete::remark(analysis),
+        Remark::Tcp(remark) => super::network::wording(remark).0.into(),
         Remark::IoIntensive(io) => {
             format!("I/O intensive: the effective I/O time is {} of the wall time.", percent(io.share))
         }

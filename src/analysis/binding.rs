@@ -1,0 +1,118 @@
+//! How the ranks sat on their nodes' cores.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::RankSet;
+use super::hosts::Host;
+use crate::profile::WorldRank;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// A node has more ranks than cores.
+    Outnumbered,
+    /// Ranks are confined to fewer processors than they number, while some core has no rank.
+    SharedCore,
+    /// They have a hardware thread each but not a core, while some core has no rank.
+    SharedThreads,
+    /// Ranks that share a node may each run on all of its cores.
+    Unbound,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BindingRemark<'a> {
+    pub fault: Fault,
+    pub ranks: RankSet,
+    /// How many nodes it was seen on.
+    pub nodes: usize,
+    /// The first of them.
+    pub example: Seating<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Seating<'a> {
+    pub host: &'a str,
+    pub ranks: usize,
+    /// 0 if unknown.
+    pub cores: usize,
+    /// The cores that no rank was allowed to run on.
+    pub idle_cores: usize,
+}
+
+/// Ranks that were allowed on the same cores.
+#[derive(Default)]
+struct Bench {
+    ranks: Vec<WorldRank>,
+    processors: BTreeSet<u32>,
+}
+
+/// By the positions of their cores in the node's list.
+fn benches(host: &Host) -> BTreeMap<Vec<usize>, Bench> {
+    let cores = host.node.map_or(&[][..], |node| &node.cores);
+    let mut by_mask: BTreeMap<&[(u32, u32)], Vec<WorldRank>> = BTreeMap::new();
+    for rank in &host.ranks {
+        by_mask
+            .entry(rank.resources.as_ref().map_or(&[], |used| &used.processors))
+            .or_default()
+            .push(rank.rank);
+    }
+    let mut benches: BTreeMap<Vec<usize>, Bench> = BTreeMap::new();
+    for (mask, ranks) in by_mask {
+        let allowed = |&processor: &u32| {
+            mask.get(mask.partition_point(|range| range.1 < processor))
+                .is_some_and(|range| range.0 <= processor)
+        };
+        let on: Vec<usize> = (0..cores.len()).filter(|&core| cores[core].iter().any(allowed)).collect();
+        let processors: Vec<u32> =
+            on.iter().flat_map(|&core| &cores[core]).copied().filter(allowed).collect();
+        let bench = benches.entry(on).or_default();
+        bench.ranks.extend(ranks);
+        bench.processors.extend(processors);
+    }
+    benches
+}
+
+impl<'a> Seating<'a> {
+    pub fn of(host: &Host<'a>) -> Self {
+        Self::with(host, &benches(host))
+    }
+
+    fn with(host: &Host<'a>, benches: &BTreeMap<Vec<usize>, Bench>) -> Self {
+        let cores = host.node.map_or(0, |node| node.cores.len());
+        let used: BTreeSet<_> = benches.keys().flatten().collect();
+        // A rank whose binding is unknown may have been anywhere.
+        let idle_cores = if benches.contains_key(&[][..]) { 0 } else { cores - used.len() };
+        Self { host: host.name, ranks: host.ranks.len(), cores, idle_cores }
+    }
+}
+
+/// At most one for each kind of fault.
+pub fn remarks<'a>(hosts: &[Host<'a>]) -> Vec<BindingRemark<'a>> {
+    let mut found: BTreeMap<Fault, (Vec<Seating>, Vec<WorldRank>)> = BTreeMap::new();
+    for host in hosts {
+        let benches = benches(host);
+        let seating = Seating::with(host, &benches);
+        for (cores, bench) in &benches {
+            let crowded = !cores.is_empty() && bench.ranks.len() > cores.len() && seating.idle_cores > 0;
+            let unbound = cores.len() == seating.cores && seating.cores > 1 && seating.ranks > 1;
+            let faults = [
+                (Fault::Outnumbered, (1..seating.ranks).contains(&seating.cores)),
+                (Fault::SharedCore, crowded && bench.ranks.len() > bench.processors.len()),
+                (Fault::SharedThreads, crowded && bench.ranks.len() <= bench.processors.len()),
+                // With too few cores, the scheduler does better than any binding.
+                (Fault::Unbound, unbound && seating.ranks <= seating.cores),
+            ];
+            for (fault, _) in faults.into_iter().filter(|&(_, seen)| seen) {
+                let (nodes, ranks) = found.entry(fault).or_default();
+                nodes.extend((nodes.last() != Some(&seating)).then_some(seating));
+                ranks.extend(&bench.ranks);
+            }
+        }
+    }
+    let remark = |(fault, (nodes, ranks)): (Fault, (Vec<Seating<'a>>, Vec<WorldRank>))| BindingRemark {
+        fault,
+        ranks: ranks.into_iter().collect(),
+        nodes: nodes.len(),
+        example: nodes[0],
+    };
+    found.into_iter().map(remark).collect()
+}

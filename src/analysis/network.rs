@@ -1,0 +1,218 @@
+//! Where the messages went, and what carried them.
+//!
+//! Only byte counters are evidence: a loaded component or an open device shows what was available.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Analysis;
+use super::arithmetic::ratio;
+use super::hosts::hosts;
+use super::placement::Job;
+use crate::profile::{Bytes, Node, TcpTraffic};
+
+/// What a rank may send to its launcher's daemon, over TCP, whatever carries its messages.
+const CHATTER_PER_RANK: u64 = 2000;
+/// The same, to learn the address of one peer.
+const CHATTER_PER_PEER: u64 = 300;
+/// A counter accounts for the messages if it grew by this share of their bytes.
+const ALL: f64 = 0.9;
+/// It has no part in them if it grew by less than this share.
+const NONE: f64 = 0.01;
+/// Reordering pays if it moves this share of the bytes on-node...
+const WORTHWHILE_GAIN: f64 = 0.1;
+/// ...and communication takes this share of the time.
+const WORTHWHILE_TIME: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    /// No messages can have gone this way.
+    Unused,
+    Tcp,
+    PartlyTcp,
+    /// By elimination: neither TCP nor a fabric carried the messages within the nodes.
+    SharedMemory,
+    Fabric,
+    /// Something else, and nothing tells what.
+    NotTcp,
+    Unknown,
+}
+
+/// The way within a node, or that between nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Route {
+    /// Of point-to-point messages.
+    pub bytes: Bytes,
+    /// Of those whose destination's node is known.
+    pub share: f64,
+    /// What the MPI's TCP sockets sent this way, where any rank could tell.
+    pub tcp: Option<Bytes>,
+    pub transport: Transport,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Network<'a> {
+    pub on_node: Route,
+    pub off_node: Route,
+    /// The part of the on-node bytes that ranks sent to themselves, which needs no transport.
+    pub to_self: Bytes,
+    /// Sent in collectives, whose routes the MPI chooses, or to a peer whose node is unknown.
+    pub unattributed: Bytes,
+    /// The names of the active fabric ports, over all nodes.
+    pub ports: BTreeSet<&'a str>,
+    pub nodes_with_fabric: usize,
+    /// What those ports sent, for this job or any other, if every one has a counter.
+    pub fabric_sent: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TcpRemark {
+    WithinNode,
+    /// Between nodes that have something faster.
+    BesideFabric,
+}
+
+impl<'a> Network<'a> {
+    pub fn of(analysis: &Analysis<'a>) -> Self {
+        let (profile, hosts) = (analysis.profile, hosts(analysis.profile));
+        let host_of: HashMap<_, _> = profile.ranks.iter().map(|rank| (rank.rank, &rank.host)).collect();
+        let (mut to_self, mut on_node, mut off_node, mut chatter) = (Bytes(0), Bytes(0), Bytes(0), Bytes(0));
+        for rank in &profile.ranks {
+            chatter += Bytes(CHATTER_PER_RANK + CHATTER_PER_PEER * rank.messages.len() as u64);
+            for (destination, sent) in &rank.messages {
+                match host_of.get(destination) {
+                    _ if *destination == rank.rank => to_self += sent.bytes,
+                    Some(&host) if *host == rank.host => on_node += sent.bytes,
+                    Some(_) => off_node += sent.bytes,
+                    None => {}
+                }
+            }
+        }
+        let attributed = to_self + on_node + off_node;
+        let unattributed = analysis.summary.sent.bytes - attributed;
+
+        let with_fabric = || profile.nodes.iter().filter(|node| !node.fabric_ports.is_empty());
+        let ports = || with_fabric().flat_map(|node: &'a Node| &node.fabric_ports);
+        let fabric_sent: Option<Bytes> = ports().map(|port| port.sent).sum();
+        // A rank that left no counters could have sent all of its messages over TCP.
+        let witnesses = profile.ranks.iter().filter(|rank| rank.tcp.is_some()).count();
+        let all_heard = witnesses == profile.run.size as usize;
+        let evidence = |messages, side: fn(TcpTraffic) -> Bytes| Evidence {
+            messages,
+            unattributed,
+            chatter,
+            all_heard,
+            tcp: (witnesses > 0).then(|| profile.ranks.iter().filter_map(|rank| rank.tcp).map(side).sum()),
+        };
+        let (within, between) =
+            (evidence(on_node, |tcp| tcp.on_node), evidence(off_node, |tcp| tcp.off_node));
+
+        let on_transport = match within.verdict() {
+            _ if all_heard && hosts.iter().all(|host| host.ranks.len() == 1) => Transport::Unused,
+            Transport::NotTcp if fabric_sent.is_some_and(|sent| within.is_not_in(sent - off_node)) => {
+                Transport::SharedMemory
+            }
+            verdict => verdict,
+        };
+        let off_transport = match between.verdict() {
+            _ if profile.ranks.len() == profile.run.size as usize && hosts.len() == 1 => Transport::Unused,
+            Transport::NotTcp if fabric_sent.is_some_and(|sent| between.is_in(sent)) => Transport::Fabric,
+            verdict => verdict,
+        };
+        let route = |bytes: Bytes, tcp, transport| Route {
+            bytes,
+            share: ratio(bytes.0, attributed.0),
+            tcp,
+            transport,
+        };
+        Self {
+            on_node: route(on_node + to_self, within.tcp, on_transport),
+            off_node: route(off_node, between.tcp, off_transport),
+            to_self,
+            unattributed,
+            ports: ports().map(|port| port.name.as_str()).collect(),
+            nodes_with_fabric: with_fabric().count(),
+            fabric_sent,
+        }
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = TcpRemark> + use<> {
+        let over_tcp = |route: Route| matches!(route.transport, Transport::Tcp | Transport::PartlyTcp);
+        let within = over_tcp(self.on_node).then_some(TcpRemark::WithinNode);
+        let beside =
+            (over_tcp(self.off_node) && self.nodes_with_fabric > 1).then_some(TcpRemark::BesideFabric);
+        within.into_iter().chain(beside)
+    }
+}
+
+/// What is known about one route.
+struct Evidence {
+    /// The bytes that surely went this way.
+    messages: Bytes,
+    /// Those that may have.
+    unattributed: Bytes,
+    chatter: Bytes,
+    all_heard: bool,
+    tcp: Option<Bytes>,
+}
+
+impl Evidence {
+    fn verdict(&self) -> Transport {
+        let Some(tcp) = self.tcp else { return Transport::Unknown };
+        let beyond_chatter = tcp > self.chatter;
+        if beyond_chatter && (self.messages.0 == 0 || self.is_in(tcp)) {
+            Transport::Tcp
+        } else if beyond_chatter && ratio(tcp.0, self.messages.0) >= NONE {
+            Transport::PartlyTcp
+        } else if self.all_heard && self.expected() > 0 && self.is_not_in(tcp) {
+            Transport::NotTcp
+        } else {
+            Transport::Unknown
+        }
+    }
+
+    /// The bytes that a counter is held against.
+    fn expected(&self) -> u64 {
+        if self.messages.0 > 0 { self.messages.0 } else { self.unattributed.0 }
+    }
+
+    fn is_in(&self, counted: Bytes) -> bool {
+        ratio(counted.0, self.expected()) >= ALL
+    }
+
+    fn is_not_in(&self, counted: Bytes) -> bool {
+        ratio(counted.0, self.expected()) < 1.0 - ALL
+    }
+}
+
+/// What a better rank order would bring on the same nodes, at the least.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reordering {
+    pub measured_share: f64,
+    pub possible_share: f64,
+    /// The bytes that would no longer leave their nodes.
+    pub saved: Bytes,
+    /// Of the wall time.
+    pub communication_share: f64,
+}
+
+impl Reordering {
+    /// None if no better order was found. It searches, which takes up to a second for a large job.
+    pub fn of(analysis: &Analysis) -> Option<Self> {
+        let summary = &analysis.summary;
+        let has_choice = summary.nodes > 1 && summary.nodes < analysis.ranks.len();
+        let job = has_choice.then(|| Job::of(analysis))?.ok()?;
+        let better = job.quickly_placed();
+        let saved = job.off_node(&job.measured) - job.off_node(&better);
+        (saved > Bytes(0)).then(|| Self {
+            measured_share: job.on_node_share(&job.measured),
+            possible_share: job.on_node_share(&better),
+            saved,
+            communication_share: analysis.share(summary.summed.comm),
+        })
+    }
+
+    pub fn pays(&self) -> bool {
+        self.possible_share - self.measured_share >= WORTHWHILE_GAIN
+            && self.communication_share >= WORTHWHILE_TIME
+    }
+}

@@ -1,0 +1,100 @@
+//! Who talks to whom, and how much.
+
+use super::Placement;
+
+/// Bytes in both directions. Signed, because the searches work with differences.
+pub type Weight = i64;
+
+/// An undirected graph of ranks, without loops. Each rank's links are in rising order of peer.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    starts: Vec<usize>,
+    links: Vec<(u32, Weight)>,
+}
+
+impl Graph {
+    /// The most bytes that a graph may hold, so that no sum of gains overflows.
+    pub const MOST_BYTES: u64 = 1 << 60;
+
+    /// Adds up `(source, destination, bytes)` by pair.
+    pub fn new(ranks: usize, transfers: impl IntoIterator<Item = (u32, u32, Weight)>) -> Self {
+        let mut rows = vec![Vec::new(); ranks];
+        for (from, to, bytes) in transfers.into_iter().filter(|&(from, to, bytes)| from != to && bytes > 0) {
+            rows[from as usize].push((to, bytes));
+            rows[to as usize].push((from, bytes));
+        }
+        Self::of_rows(rows.into_iter().map(summed_by_key))
+    }
+
+    fn of_rows(rows: impl Iterator<Item = impl IntoIterator<Item = (u32, Weight)>>) -> Self {
+        let mut graph = Self { starts: vec![0], links: Vec::new() };
+        for row in rows {
+            graph.links.extend(row);
+            graph.starts.push(graph.links.len());
+        }
+        graph
+    }
+
+    pub fn ranks(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// What one pass over the graph costs, in the steps that the searches' budgets count.
+    pub fn steps(&self) -> usize {
+        self.ranks() + self.links.len()
+    }
+
+    pub fn links(&self, rank: u32) -> &[(u32, Weight)] {
+        &self.links[self.starts[rank as usize]..self.starts[rank as usize + 1]]
+    }
+
+    /// Each pair once.
+    pub fn edges(&self) -> impl Iterator<Item = (u32, u32, Weight)> {
+        (0..self.ranks() as u32).flat_map(|rank| {
+            self.links(rank)
+                .iter()
+                .filter(move |link| link.0 > rank)
+                .map(move |&(peer, bytes)| (rank, peer, bytes))
+        })
+    }
+
+    /// The bytes between ranks on different nodes.
+    pub fn cut(&self, placement: &Placement) -> Weight {
+        self.edges()
+            .filter(|&(a, b, _)| placement.node_of(a) != placement.node_of(b))
+            .map(|edge| edge.2)
+            .sum()
+    }
+}
+
+/// Cuts parts out of one graph, each in time that depends on the part alone.
+pub struct Parts<'a> {
+    whole: &'a Graph,
+    index_in_part: Vec<Option<u32>>,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(whole: &'a Graph) -> Self {
+        Self { whole, index_in_part: vec![None; whole.ranks()] }
+    }
+
+    /// The graph among `ranks`, which must be in rising order. They are numbered by their position.
+    pub fn among(&mut self, ranks: &[u32]) -> Graph {
+        (0..).zip(ranks).for_each(|(index, &rank)| self.index_in_part[rank as usize] = Some(index));
+        let inside = |&(peer, bytes): &(u32, Weight)| Some((self.index_in_part[peer as usize]?, bytes));
+        let part = Graph::of_rows(ranks.iter().map(|&rank| self.whole.links(rank).iter().filter_map(inside)));
+        ranks.iter().for_each(|&rank| self.index_in_part[rank as usize] = None);
+        part
+    }
+}
+
+/// One entry for each key, in rising order of keys.
+pub fn summed_by_key(mut entries: Vec<(u32, Weight)>) -> Vec<(u32, Weight)> {
+    entries.sort_unstable_by_key(|entry| entry.0);
+    entries.dedup_by(|next, kept| {
+        let same = next.0 == kept.0;
+        kept.1 += if same { next.1 } else { 0 };
+        same
+    });
+    entries
+}

@@ -1,0 +1,69 @@
+//! Evens out the ranks' computation time over the nodes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Placement;
+
+pub fn node_loads(placement: &Placement, loads: &[f64]) -> Vec<f64> {
+    placement.members().iter().map(|ranks| ranks.iter().map(|&rank| loads[rank as usize]).sum()).collect()
+}
+
+/// How far the busiest node is above the average one, as a share of the average.
+pub fn excess(placement: &Placement, loads: &[f64]) -> f64 {
+    let nodes = node_loads(placement, loads);
+    let (busiest, total) = (nodes.iter().copied().fold(0.0, f64::max), loads.iter().sum::<f64>());
+    if total > 0.0 { (busiest * nodes.len() as f64 / total - 1.0).max(0.0) } else { 0.0 }
+}
+
+/// Deals the ranks out, the busiest first, each to the idlest node that has room.
+pub fn dealt(loads: &[f64], sizes: &[usize]) -> Placement {
+    let mut ranks: Vec<usize> = (0..loads.len()).collect();
+    ranks.sort_by(|&a, &b| loads[b].total_cmp(&loads[a]));
+    // The bits of floats that are not negative sort as their values do.
+    let mut open: BinaryHeap<_> =
+        sizes.iter().zip(0..).map(|(&room, node)| Reverse((0, room, node))).collect();
+    let mut nodes = vec![0; loads.len()];
+    for rank in ranks {
+        let Some(Reverse((load, room, node))) = open.pop() else { break };
+        nodes[rank] = node;
+        if room > 1 {
+            open.push(Reverse(((f64::from_bits(load) + loads[rank]).to_bits(), room - 1, node)));
+        }
+    }
+    Placement(nodes)
+}
+
+/// Swaps ranks of the busiest node for idler ones, for as long as that relieves it.
+pub fn relieved(mut placement: Placement, loads: &[f64]) -> Placement {
+    const BUDGET: usize = 200_000_000;
+    const SWAPS_PER_RANK: usize = 4;
+    let mut totals = node_loads(&placement, loads);
+    for _ in 0..(SWAPS_PER_RANK * loads.len()).min(BUDGET / loads.len().max(1) / 4) {
+        let Some(busiest) = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b])) else { break };
+        let mut own: Vec<usize> =
+            (0..loads.len()).filter(|&rank| placement.0[rank] as usize == busiest).collect();
+        own.sort_by(|&a, &b| loads[a].total_cmp(&loads[b]));
+        // Rounding must not pass for relief.
+        let (mut best, mut most_relief) = (None, totals[busiest] * 1e-9);
+        for (other, &node) in placement.0.iter().enumerate() {
+            let gap = totals[busiest] - totals[node as usize];
+            if gap / 2.0 <= most_relief {
+                continue;
+            }
+            // The ideal swap moves half of the gap.
+            let ideal = own.partition_point(|&rank| loads[rank] < loads[other] + gap / 2.0);
+            for &rank in &own[ideal.saturating_sub(1)..own.len().min(ideal + 1)] {
+                let moved = loads[rank] - loads[other];
+                if moved.min(gap - moved) > most_relief {
+                    (best, most_relief) = (Some((rank, other, moved)), moved.min(gap - moved));
+                }
+            }
+        }
+        let Some((rank, other, moved)) = best else { break };
+        totals[busiest] -= moved;
+        totals[placement.0[other] as usize] += moved;
+        placement.0.swap(rank, other);
+    }
+    placement
+}

@@ -1,0 +1,166 @@
+//! Placement files, the lines that launch with them, and the table that compares orders.
+
+use std::io::{self, Write};
+
+use super::format::{self, counted, percent};
+use super::table::Table;
+use crate::analysis::placement::{Advice, Order, Placement, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// MPICH_RANK_ORDER, for Cray MPICH
+    Cray,
+    /// A rankfile, for Open MPI
+    Openmpi,
+    /// SLURM_HOSTFILE, for srun
+    Slurm,
+    /// A machine file, for the mpiexec of MPICH and Intel MPI
+    Hydra,
+}
+
+impl Format {
+    /// The one for the launcher that comes with an MPI.
+    pub fn for_mpi(mpi: &str) -> Self {
+        match mpi.to_lowercase() {
+            mpi if mpi.contains("cray") => Self::Cray,
+            mpi if mpi.contains("open mpi") => Self::Openmpi,
+            _ => Self::Hydra,
+        }
+    }
+
+    pub fn names_hosts(self) -> bool {
+        matches!(self, Self::Slurm | Self::Hydra)
+    }
+
+    /// What the file is called in the launch line, if it went to standard output.
+    pub fn usual_name(self) -> &'static str {
+        ["MPICH_RANK_ORDER", "rankfile", "hostfile", "machinefile"][self as usize]
+    }
+}
+
+/// A placement, and what a launcher must know about its nodes.
+pub struct Plan<'a> {
+    pub placement: &'a Placement,
+    pub format: Format,
+    /// At least one for each node.
+    pub hosts: Vec<String>,
+    /// The cores that each node's ranks divide among them.
+    pub cores: Vec<usize>,
+    /// The name and version of the MPI, if known.
+    pub mpi: &'a str,
+    /// The program and its arguments.
+    pub command: &'a [String],
+}
+
+impl Plan<'_> {
+    pub fn write_file(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut out = io::BufWriter::new(out);
+        let nodes = &self.placement.0;
+        match self.format {
+            Format::Cray => {
+                for ranks in self.placement.members() {
+                    writeln!(out, "{}", Vec::from_iter(ranks.iter().map(u32::to_string)).join(","))?;
+                }
+            }
+            Format::Openmpi => {
+                let sizes = self.placement.sizes();
+                let mut seated = vec![0; sizes.len()];
+                for (rank, node) in nodes.iter().map(|&node| node as usize).enumerate() {
+                    let width = (self.cores[node] / sizes[node]).max(1);
+                    let first = seated[node] * width % self.cores[node];
+                    writeln!(out, "rank {rank}=+n{node} slot={}", format::range((first, first + width - 1)))?;
+                    seated[node] += 1;
+                }
+            }
+            Format::Slurm => {
+                nodes.iter().try_for_each(|&node| writeln!(out, "{}", self.hosts[node as usize]))?
+            }
+            Format::Hydra => {
+                for run in nodes.chunk_by(|a, b| a == b) {
+                    writeln!(out, "{}:{}", self.hosts[run[0] as usize], run.len())?;
+                }
+            }
+        }
+        out.flush()
+    }
+
+    /// The shell command that starts the job with the placement in `file`.
+    pub fn launch_line(&self, file: &str) -> String {
+        let quoted = |word: String| format::command(&[word]);
+        let (ranks, sizes, path) = (self.placement.0.len(), self.placement.sizes(), quoted(file.into()));
+        let launcher = match self.format {
+            Format::Cray => {
+                let elsewhere = file != Format::Cray.usual_name();
+                let named =
+                    if elsewhere { format!(" MPICH_RANK_REORDER_FILE={path}") } else { String::new() };
+                let spread = self.slurm_spread().unwrap_or_default();
+                format!("MPICH_RANK_REORDER_METHOD=3{named} srun -N {} -n {ranks}{spread}", sizes.len())
+            }
+            Format::Openmpi => {
+                let version =
+                    self.mpi.split(|c: char| !c.is_ascii_digit()).find_map(|word| word.parse::<u32>().ok());
+                if Format::for_mpi(self.mpi) == Format::Openmpi && version >= Some(5) {
+                    format!("mpiexec --map-by {} -n {ranks}", quoted(format!("rankfile:file={file}")))
+                } else {
+                    format!("mpiexec --rankfile {path} -n {ranks}")
+                }
+            }
+            Format::Slurm => format!("SLURM_HOSTFILE={path} srun --distribution=arbitrary -n {ranks}"),
+            Format::Hydra => format!("mpiexec -machinefile {path} -n {ranks}"),
+        };
+        format::visible(&format!("{launcher} {}", format::command(self.command))).into_owned()
+    }
+
+    /// The option with which `srun` gives the nodes their sizes, if there is one. Cray's file does not.
+    pub fn slurm_spread(&self) -> Option<String> {
+        let sizes = self.placement.sizes();
+        let (&first, &last) = sizes.first().zip(sizes.last())?;
+        if !sizes.is_sorted_by(|a, b| a >= b) {
+            None
+        } else if first == last {
+            Some(format!(" --ntasks-per-node={first}"))
+        } else if sizes[sizes.len() - 2] == first {
+            Some(format!(" --ntasks-per-node={first} --distribution=block,Pack"))
+        } else {
+            (first == last + 1).then(|| " --distribution=block,NoPack".into())
+        }
+    }
+}
+
+/// How the suggestion compares, a line at a time.
+pub fn comparison(advice: &Advice) -> Vec<String> {
+    let mut table = Table::of(&["Order"], &["Nodes", "On-node", "Off-node bytes", "Busiest node"], &[]);
+    for row in &advice.rows {
+        let name = match row.order {
+            Order::Measured => "measured",
+            Order::RoundRobin => "round-robin",
+            Order::Smp => "SMP",
+            Order::Folded => "folded",
+            Order::Compared => "your file",
+            Order::Suggested => "suggested",
+        };
+        let (nodes, bytes) = (row.nodes.to_string(), row.off_node.0.to_string());
+        table.row([
+            name,
+            &nodes,
+            &percent(row.on_node_share),
+            &bytes,
+            &format!("+{}", percent(row.load_excess)),
+        ]);
+    }
+    let unchanged =
+        advice.unchanged.then(|| "No order was found that beats the run's own, so the file keeps it.".into());
+    advice.grid.iter().map(grid).chain(table.lines(super::page::ROOM)).chain(unchanged).collect()
+}
+
+fn grid(shape: &Shape) -> String {
+    let mut sizes = shape.sizes.to_vec();
+    sizes.sort_by(|a, b| b.cmp(a));
+    let sizes: Vec<String> = sizes.iter().filter(|&&size| size > 1).map(usize::to_string).collect();
+    let periodic = match shape.periodic.iter().filter(|&&periodic| periodic).count() {
+        0 => String::new(),
+        axes => format!(", periodic in {}", counted(axes, "dimension")),
+    };
+    let diagonals = if shape.reach > 1 { ", with diagonals" } else { "" };
+    format!("The messages form a {}-D grid of {} ranks{periodic}{diagonals}.", sizes.len(), sizes.join(" x "))
+}

@@ -1,0 +1,122 @@
+//! The section on the network.
+
+use std::io;
+
+use crate::analysis::Analysis;
+use crate::analysis::network::{Network, Reordering, Route, TcpRemark, Transport};
+use crate::profile::Bytes;
+use crate::report::format::{bytes, counted, percent};
+use crate::report::page::Page;
+use crate::report::table::Table;
+
+pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    let network = Network::of(analysis);
+    page.field("MPI", &analysis.profile.run.mpi)?;
+    page.field("Fabric", &fabric(&network, analysis))?;
+    page.field("On-node", &transport(&network.on_node))?;
+    page.field("Off-node", &transport(&network.off_node))?;
+    if analysis.profile.run.mode.records_communication() {
+        page.table(&volumes(&network))?;
+    } else {
+        page.paragraph(
+            "Messages were not recorded (-ios), so there are no bytes to set the counters against.",
+        )?;
+    }
+    let (pays, small): (Vec<_>, Vec<_>) = Reordering::of(analysis).into_iter().partition(Reordering::pays);
+    for reordering in small {
+        page.field("Rank order", &format!("{} Little time would be gained.", gain(&reordering)))?;
+    }
+    let advice = |reordering: &Reordering| {
+        format!(
+            "Reordering the ranks would pay. {} `mpiprof place PROFILE` writes that order.",
+            gain(reordering)
+        )
+    };
+    let tcp = network.remarks().map(wording).map(|(fact, advice)| format!("{fact} {advice}"));
+    remarks(page, tcp.chain(pays.iter().map(advice)))
+}
+
+pub(super) fn remarks(page: &mut Page, remarks: impl Iterator<Item = String>) -> io::Result<()> {
+    remarks
+        .enumerate()
+        .try_for_each(|(index, text)| page.field(if index == 0 { "Remarks" } else { "" }, &text))
+}
+
+/// What happened, and what to do about it.
+pub fn wording(remark: TcpRemark) -> (&'static str, &'static str) {
+    match remark {
+        TcpRemark::WithinNode => (
+            "Messages went over TCP within a node, where shared memory is much faster.",
+            "Look for a setting that leaves it out, such as --mca btl, UCX_TLS or I_MPI_FABRICS.",
+        ),
+        TcpRemark::BesideFabric => (
+            "Messages went over TCP between nodes that have a faster fabric.",
+            "Check that this MPI was built for it, and settings such as --mca pml, UCX_TLS or FI_PROVIDER.",
+        ),
+    }
+}
+
+fn gain(reordering: &Reordering) -> String {
+    format!(
+        "Another order keeps {} of the point-to-point bytes on-node, against {} now: {} fewer between nodes. \
+         Communication is {} of the time.",
+        percent(reordering.possible_share),
+        percent(reordering.measured_share),
+        bytes(reordering.saved),
+        percent(reordering.communication_share),
+    )
+}
+
+fn fabric(network: &Network, analysis: &Analysis) -> String {
+    const MOST_PORTS: usize = 8;
+    if network.ports.is_empty() {
+        return if analysis.profile.nodes.is_empty() { "unknown" } else { "none found" }.into();
+    }
+    let ports = Vec::from_iter(network.ports.iter().copied().take(MOST_PORTS)).join(", ");
+    let sent = network.fabric_sent.map_or("what they sent is unknown".into(), |sent| {
+        format!("they sent {} bytes during the run, for this job or any other", bytes(sent))
+    });
+    format!(
+        "{ports}, on {} of {}; {sent}",
+        network.nodes_with_fabric,
+        counted(analysis.summary.nodes, "node")
+    )
+}
+
+fn transport(route: &Route) -> String {
+    let name = match route.transport {
+        Transport::Unused => return "not used".into(),
+        Transport::Tcp => "TCP",
+        Transport::PartlyTcp => "partly TCP",
+        Transport::SharedMemory => "shared memory, by elimination",
+        Transport::Fabric => "the fabric",
+        Transport::NotTcp => "unknown, but not TCP",
+        Transport::Unknown => "unknown",
+    };
+    let Some(tcp) = route.tcp else { return format!("{name}: the ranks left no socket counters") };
+    let against = match route.bytes {
+        Bytes(0) => String::new(),
+        messages => format!(", against {} of point-to-point messages", bytes(messages)),
+    };
+    let fabric = match route.transport {
+        Transport::SharedMemory => ", and no fabric carried them",
+        Transport::Fabric => ", and the ports' counters account for them",
+        _ => "",
+    };
+    format!("{name}: the MPI's TCP sockets sent {} bytes{against}{fabric}", bytes(tcp))
+}
+
+fn volumes(network: &Network) -> Table {
+    let mut table = Table::of(&["Messages sent"], &["Bytes", "", "Share"], &[]);
+    let mut row =
+        |label: &str, sent: Bytes, share: &str| table.row([label, &sent.0.to_string(), &bytes(sent), share]);
+    row("Point-to-point, on-node", network.on_node.bytes, &percent(network.on_node.share));
+    if network.to_self > Bytes(0) {
+        row("  of these, to the sender itself", network.to_self, "");
+    }
+    row("Point-to-point, off-node", network.off_node.bytes, &percent(network.off_node.share));
+    if network.unattributed > Bytes(0) {
+        row("Collective, or to an unknown node", network.unattributed, "");
+    }
+    table
+}

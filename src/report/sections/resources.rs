@@ -1,0 +1,96 @@
+//! The section on what the ranks and the nodes used.
+
+use std::io;
+
+use super::network::remarks;
+use super::seconds_for;
+use crate::analysis::Analysis;
+use crate::analysis::binding::{BindingRemark, Fault, Seating};
+use crate::analysis::rank_tables::{RankColumn, Unit};
+use crate::analysis::resources::ResourceUse;
+use crate::profile::{Bytes, Nanos};
+use crate::report::format::{self, counted};
+use crate::report::page::Page;
+use crate::report::table::Table;
+
+pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    let used = ResourceUse::of(analysis.profile);
+    if used.ranks.is_empty() {
+        return Ok(());
+    }
+    remarks(page, used.remarks.iter().map(wording))?;
+
+    let seats = |node: &Seating| match node.cores {
+        0 => node.ranks.to_string(),
+        cores => format!("{}/{cores}", node.ranks),
+    };
+    let nodes = used.nodes.iter().enumerate().map(|(at, node)| (at, node.host.into(), seats(node)));
+    page.table(&table(analysis, ["Node", "ranks/cores"], &used.by_node, nodes))?;
+
+    let ranks = used.ranks.iter().enumerate().filter(|(_, (rank, _))| page.shows(rank.rank));
+    let ranks = ranks.map(|(at, (rank, used))| (at, rank.rank.to_string(), processors(&used.processors)));
+    page.table(&table(analysis, ["Rank", "bound to"], &used.by_rank, ranks))?;
+    page.paragraph(
+        "Times are in seconds and memory is the peak; a node has the sums of its ranks. sw counts voluntary and \
+         involuntary context switches, flt minor and major page faults. Ranks are bound to processors, \
+         numbered as taskset does.",
+    )
+}
+
+/// Each row is its position in the columns, its label and the text that ends it.
+fn table(
+    analysis: &Analysis,
+    [first, last]: [&str; 2],
+    columns: &[RankColumn],
+    rows: impl Iterator<Item = (usize, String, String)>,
+) -> Table {
+    let seconds = seconds_for(analysis);
+    let headings: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
+    let mut table = Table::of(&[first], &headings, &[last]);
+    let cells = |label: String, value: &dyn Fn(&RankColumn) -> u64, end: String| {
+        let figures = columns.iter().map(|column| match column.unit {
+            Unit::Nanos => seconds(Nanos(value(column))),
+            Unit::Bytes => format::bytes(Bytes(value(column))),
+            _ => value(column).to_string(),
+        });
+        [label].into_iter().chain(figures).chain([end]).collect::<Vec<_>>()
+    };
+    rows.for_each(|(at, label, end)| table.row(cells(label, &|column| column.values[at], end)));
+    if columns[0].values.len() > 1 {
+        table.blank_row();
+        table.row(cells("Minimum".into(), &|column| column.minimum, String::new()));
+        table.row(cells("Maximum".into(), &|column| column.maximum, String::new()));
+        table.row(cells("Average".into(), &|column| column.average.round() as u64, String::new()));
+    }
+    table
+}
+
+fn processors(ranges: &[(u32, u32)]) -> String {
+    let spelled = ranges.iter().map(|&range| format::range(range));
+    if ranges.is_empty() { "unknown".into() } else { spelled.collect::<Vec<_>>().join(",") }
+}
+
+pub fn wording(remark: &BindingRemark) -> String {
+    const BIND: &str =
+        "Bind each rank to cores of its own: mpiexec --bind-to core, or srun --cpu-bind=cores.";
+    let Seating { host, ranks: seated, cores, idle_cores } = remark.example;
+    let ranks = format::ranks(&remark.ranks);
+    let others = match remark.nodes - 1 {
+        0 => String::new(),
+        others => format!(" Likewise on {}.", counted(others, "more node")),
+    };
+    let idle = format!("while {host} has {} with no rank.{others} {BIND}", counted(idle_cores, "core"));
+    match remark.fault {
+        Fault::Outnumbered => format!(
+            "Ranks outnumber the cores: {host} has {seated} ranks on {}.{others} Ranks that share a core \
+             slow each other down; run fewer on each node.",
+            counted(cores, "core"),
+        ),
+        Fault::SharedCore => format!("Ranks share a core: {ranks} take turns, {idle}"),
+        Fault::SharedThreads => format!("Ranks share a core's hardware threads: {ranks} do so, {idle}"),
+        Fault::Unbound => format!(
+            "Ranks are unbound: {ranks} may run on any core, and so lose their caches and their nearest \
+             memory. {BIND}"
+        ),
+    }
+}
