@@ -1,5 +1,7 @@
 //! Builds the preloaded library, and hands it to the executable to embed.
 
+mod wrappers;
+
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +9,10 @@ use std::process::Command;
 fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     println!("cargo::rerun-if-changed=build.rs");
+    if has_feature("PRELOAD") {
+        println!("cargo::rerun-if-changed=wrappers");
+        wrappers::generate(&out);
+    }
     if has_feature("CLI") {
         println!("cargo::rerun-if-env-changed=PREBUILT_LIBMPIPROF");
         let library = env::var_os("PREBUILT_LIBMPIPROF").map_or_else(|| build_library(&out), PathBuf::from);

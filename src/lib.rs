@@ -3,7 +3,10 @@
 pub mod analysis;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod live;
 pub mod machine;
+#[cfg(feature = "preload")]
+mod preload;
 pub mod profile;
 pub mod publish;
 pub mod report;

@@ -7,6 +7,7 @@
 mod files;
 mod functions;
 mod machine;
+pub mod merge;
 mod ranks;
 mod saved;
 mod sites;
@@ -49,6 +50,8 @@ impl Profile {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub mpiprof_version: String,
+    /// Tells this job from others, as its launcher does.
+    pub job: String,
     /// The lowest rank's command line.
     pub command: Vec<String>,
     pub started: DateTime<FixedOffset>,

@@ -79,3 +79,15 @@ pub struct Region {
     pub io_bytes: Bytes,
     pub spread: Spread,
 }
+
+impl Region {
+    /// Adds the other's visits and amounts, and leaves the spread as it is.
+    pub fn add(&mut self, other: &Self) {
+        self.visits = self.visits.saturating_add(other.visits);
+        self.time += other.time;
+        self.comm_time += other.comm_time;
+        self.io_time += other.io_time;
+        self.comm_bytes += other.comm_bytes;
+        self.io_bytes += other.io_bytes;
+    }
+}

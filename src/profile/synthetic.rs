@@ -90,6 +90,7 @@ pub fn part(ranks: Range<u32>, size: u32) -> Profile {
     };
     Profile {
         run: Run {
+            job: "5f3a9c1e7b20".into(),
             mpiprof_version: "0.1.0".into(),
             command: vec!["./app".into(), "--steps".into(), "5000".into()],
             started: DateTime::from_timestamp(1_750_000_000, 0).unwrap_or_default().fixed_offset(),

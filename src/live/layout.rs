@@ -1,0 +1,358 @@
+//! The records, as they lie in memory and in the file.
+//!
+//! Records follow one another, each behind a [`Label`]. They hold no pointers: one names another by
+//! its [`Id`], its offset in the file. Each is written by one thread only, so counting needs no
+//! lock, and a reader in another process sees each counter whole.
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use zerocopy::FromBytes;
+
+use crate::profile::{Layer, SIZE_BINS, Timeline};
+
+/// Its last byte is the layout's version. Unlike a profile, counters need the release that wrote them.
+pub const MAGIC: u64 = u64::from_le_bytes(*b"mpiprof\x01");
+
+/// The offset of a record. 0, which is the header's, stands for none.
+pub type Id = u64;
+
+#[derive(Debug, Default, FromBytes)]
+#[repr(transparent)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    /// For the owning thread: one plain instruction.
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+
+    /// For any thread.
+    pub fn take_back(&self, amount: u64) {
+        self.0.fetch_sub(amount, Relaxed);
+    }
+}
+
+/// The word before a record: its kind, and its length in bytes. 0 ends the records.
+#[derive(Clone, Copy)]
+pub struct Label(pub u64);
+
+impl Label {
+    pub const SIZE: usize = size_of::<u64>();
+
+    pub fn new(kind: Kind, length: usize) -> Self {
+        Self((length as u64) << 8 | kind as u64)
+    }
+
+    pub fn is(self, kind: Kind) -> bool {
+        self.0 as u8 == kind as u8
+    }
+
+    pub fn length(self) -> usize {
+        (self.0 >> 8) as usize
+    }
+
+    /// From this label to the next.
+    pub fn stride(self) -> usize {
+        Self::SIZE + self.length().next_multiple_of(Self::SIZE)
+    }
+}
+
+pub trait Record: FromBytes + Sync {
+    const KIND: Kind;
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {
+        #[derive(Clone, Copy)]
+        #[repr(u8)]
+        pub enum Kind {
+            /// The unused end of a chunk.
+            Gap = 1,
+            Text,
+            /// A serialised [`Description`](super::Description).
+            Description,
+            /// A serialised [`Closing`](super::Closing).
+            Closing,
+            $($name),*
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(FromBytes)]
+            #[repr(C)]
+            pub struct $name { $($fields)* }
+
+            impl Record for $name {
+                const KIND: Kind = Kind::$name;
+            }
+        )*
+    };
+}
+
+records! {
+    /// The first record. Times are in ticks of the rank's clock.
+    Header {
+        pub magic: Counter,
+        /// The length of the records so far.
+        pub used: Counter,
+        /// Nanoseconds in 2^32 ticks.
+        pub scale: Counter,
+        pub start: Counter,
+        /// `CLOCK_MONOTONIC` at `start`.
+        pub start_nanos: Counter,
+        /// 0 until the wall time has ended.
+        pub stop: Counter,
+        /// The length of the pauses that have ended.
+        pub paused: Counter,
+        /// 0 unless paused now.
+        pub paused_since: Counter,
+        /// A [`Fate`](super::Fate), or 0.
+        pub fate: Counter,
+        /// What 1024 readings of the clock cost.
+        pub clock_cost: Counter,
+        /// Not 0 if a bug of ours left calls uncounted.
+        pub faulty: Counter,
+    }
+
+    /// A thread that records. When it ends, the next new thread takes the record over.
+    ThreadRecord {
+        /// The latest timed call, which is still open if it started after `call_end`.
+        pub call_site: Counter,
+        /// Its peer's world rank plus one, or 0.
+        pub call_peer: Counter,
+        pub call_start: Counter,
+        pub call_end: Counter,
+        pub totals: Amounts,
+        /// A bin is `2^bin_shift` ticks of wall time wide.
+        pub bin_shift: Counter,
+        /// The part of `totals` that is not yet in `bins` belongs to this one.
+        pub open_bin: Counter,
+        pub bins: [Amounts; Timeline::MAX_BINS],
+    }
+
+    /// One thread's calls of one function under one tag.
+    FunctionRecord {
+        pub name: Counter,
+        pub short: Counter,
+        pub tag: Counter,
+        pub longest: Counter,
+        /// Out and in, by [`SizeCounts::entry_of`](crate::profile::SizeCounts::entry_of).
+        pub sizes: [[Counter; 65]; 2],
+        /// By [`latency_bin`]. Calls that needed no timing are not here.
+        pub latency: [Counter; LATENCY_BINS],
+    }
+
+    ModuleRecord {
+        pub path: Counter,
+        pub build_id: Counter,
+    }
+
+    /// A return address, as an offset in its module.
+    FrameRecord {
+        /// The frame that this one called, if that is part of the site too.
+        pub callee: Counter,
+        pub module: Counter,
+        pub offset: Counter,
+    }
+
+    SiteRecord {
+        pub function: Counter,
+        /// The outermost frame.
+        pub frame: Counter,
+        pub calls: Counter,
+        pub ticks: Counter,
+        /// Out and in.
+        pub bytes: [Counter; 2],
+        pub waiting: Counter,
+    }
+
+    PeerRecord {
+        /// The destination's world rank plus one, or 0 for a process of another job.
+        pub rank: Counter,
+        pub messages: Counter,
+        pub bytes: Counter,
+    }
+
+    CommunicatorRecord {
+        pub name: Counter,
+        pub size: Counter,
+        pub calls: Counter,
+        pub ticks: Counter,
+    }
+
+    /// Entering a region takes the wall clock and the thread's totals away from `ticks` and
+    /// `amounts`, and leaving adds them again.
+    RegionRecord {
+        pub name: Counter,
+        pub thread: Counter,
+        pub depth: Counter,
+        pub visits: Counter,
+        pub ticks: Counter,
+        pub amounts: Amounts,
+    }
+
+    /// One thread's use of one file through one [`FileLayer`].
+    FileRecord {
+        pub path: Counter,
+        pub file_system: Counter,
+        pub layer: Counter,
+        /// By [`Op`].
+        pub operations: [Counter; Op::COUNT],
+        pub metadata_ticks: Counter,
+        pub sync_ticks: Counter,
+        pub first_open: Counter,
+        pub last_access: Counter,
+    }
+
+    /// The reads of a [`FileRecord`], or its writes. Many files have only one of the two.
+    TransferRecord {
+        pub file: Counter,
+        pub direction: Counter,
+        pub bytes: Counter,
+        pub ticks: Counter,
+        pub sizes: [Counter; SIZE_BINS],
+        /// By [`Step`].
+        pub steps: [Counter; 3],
+        /// By [`Manner`].
+        pub manners: [Counter; 3],
+    }
+}
+
+/// Ticks and bytes, by [`Class`].
+#[derive(Default, FromBytes)]
+#[repr(C)]
+pub struct Amounts {
+    pub ticks: [Counter; 2],
+    pub bytes: [Counter; 2],
+}
+
+impl Amounts {
+    pub fn each(&self) -> impl Iterator<Item = &Counter> {
+        self.ticks.iter().chain(&self.bytes)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Communication,
+    Io,
+}
+
+/// A send counts as a write, and a receive as a read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Write,
+    Read,
+}
+
+/// What a call does to a file, other than move data.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Op {
+    Open,
+    CollectiveOpen,
+    Seek,
+    Stat,
+    Sync,
+    Remove,
+    Other,
+}
+
+impl Op {
+    const COUNT: usize = Self::Other as usize + 1;
+}
+
+/// Where a transfer starts, against the end of the one before.
+pub enum Step {
+    Consecutive,
+    Forward,
+    Back,
+}
+
+/// How an MPI-IO transfer is made, if it is not blocking and independent.
+#[derive(Clone, Copy)]
+pub enum Manner {
+    Collective,
+    Split,
+    Nonblocking,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileLayer {
+    Posix,
+    Stdio,
+    Mpiio,
+    Hdf5,
+    PosixBeneath,
+    StdioBeneath,
+}
+
+impl FileLayer {
+    /// The profile's layer for each, and whether the calls served MPI-IO.
+    pub const MEANINGS: [(Layer, bool); 6] = [
+        (Layer::Posix, false),
+        (Layer::Stdio, false),
+        (Layer::Mpiio, false),
+        (Layer::Hdf5, false),
+        (Layer::Posix, true),
+        (Layer::Stdio, true),
+    ];
+}
+
+impl Header {
+    /// The wall time at `ticks`. It stands still during a pause.
+    pub fn wall_at(&self, ticks: u64) -> u64 {
+        let running_until = match self.paused_since.get() {
+            0 => ticks,
+            since => since.min(ticks),
+        };
+        running_until.saturating_sub(self.start.get().saturating_add(self.paused.get()))
+    }
+}
+
+const LATENCY_BINS: usize = 512;
+const EXPONENT_OF_ONE: u64 = 1023;
+/// Keeps a float's exponent and three more bits: eight bins to each doubling.
+const DROPPED_BITS: u32 = 49;
+
+/// The conversion is exact below 2^53 ticks, so it raises no floating-point flag.
+#[inline(always)]
+pub fn latency_bin(ticks: u64) -> usize {
+    let leading = ((ticks | 1) as i64 as f64).to_bits() >> DROPPED_BITS;
+    leading.wrapping_sub(EXPONENT_OF_ONE << 3) as usize % LATENCY_BINS
+}
+
+/// The middle of a latency bin, in ticks.
+pub fn latency_of(bin: usize) -> u64 {
+    f64::from_bits((((bin as u64 + (EXPONENT_OF_ONE << 3)) << 1) + 1) << (DROPPED_BITS - 1)) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..Default::default()
+        })]
+
+        #[test]
+        fn a_latency_bin_is_within_seven_percent(mantissa in 32u64..1024, shift in 0u32..42) {
+            let ticks = mantissa << shift;
+            let error = latency_of(latency_bin(ticks)).abs_diff(ticks) as f64 / ticks as f64;
+            assert!(error < 0.07, "{ticks} ticks are off by {error}");
+        }
+    }
+}

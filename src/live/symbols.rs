@@ -1,0 +1,171 @@
+//! Names the places in a program: function, file and line.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+use serde::{Deserialize, Serialize};
+
+use crate::profile::{Frame, text_of};
+
+const DEBUG_ROOT: &str = "/usr/lib/debug";
+
+/// An executable or a library, as it was loaded.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Module {
+    pub path: Vec<u8>,
+    pub build_id: Vec<u8>,
+}
+
+/// Return addresses, as offsets in their modules.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Addresses(BTreeMap<Module, BTreeSet<u64>>);
+
+/// The frames at each address: more than one where the caller was inlined.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Symbols(BTreeMap<Module, BTreeMap<u64, Vec<Frame>>>);
+
+impl Addresses {
+    pub(super) fn insert(&mut self, module: Module, offset: u64) {
+        self.0.entry(module).or_default().insert(offset);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (module, offsets) in other.0 {
+            self.0.entry(module).or_default().extend(offsets);
+        }
+    }
+
+    /// Reads each module once. One that is gone, or was rebuilt since, gives offsets only.
+    pub fn resolve(self) -> Symbols {
+        let named = self.0.into_iter().filter_map(|(module, offsets)| {
+            let frames = module.name(&offsets)?;
+            Some((module, frames))
+        });
+        Symbols(named.collect())
+    }
+}
+
+impl Symbols {
+    pub(super) fn frames(&self, module: &Module, offset: u64) -> Vec<Frame> {
+        let known = self.0.get(module).and_then(|frames| frames.get(&offset));
+        known.cloned().unwrap_or_else(|| vec![module.unnamed(offset)])
+    }
+}
+
+impl Module {
+    fn path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.path))
+    }
+
+    fn unnamed(&self, offset: u64) -> Frame {
+        let module = text_of(self.path().file_name().unwrap_or_default().as_bytes());
+        Frame { symbol: format!("{module}+{offset:#x}"), module, ..Frame::default() }
+    }
+
+    fn name(&self, offsets: &BTreeSet<u64>) -> Option<BTreeMap<u64, Vec<Frame>>> {
+        // The running executable stays readable through /proc when its file has been replaced.
+        let running = (!self.build_id.is_empty()).then(|| PathBuf::from("/proc/self/exe"));
+        let binary = [self.path().to_owned()].into_iter().chain(running).find_map(|path| self.open(path))?;
+        let separate = binary.debug_files(self).into_iter().find_map(|path| self.open(path));
+        let described = separate.as_ref().filter(|_| !binary.has_lines).unwrap_or(&binary);
+        let lines = described.has_lines.then(|| Loader::new(&described.path).ok()).flatten();
+
+        let frames_at = |offset: u64| {
+            // A return address may already belong to the next line.
+            let call = offset.saturating_sub(1);
+            let mut outermost = self.unnamed(offset);
+            if let Some(symbol) = described.symbol_at(call).or_else(|| binary.symbol_at(call)) {
+                outermost.symbol = demangled(symbol);
+            }
+            let frames = lines.as_ref().map(|lines| source_frames(lines, call, &outermost));
+            frames.filter(|frames| !frames.is_empty()).unwrap_or_else(|| vec![outermost])
+        };
+        Some(offsets.iter().map(|&offset| (offset, frames_at(offset))).collect())
+    }
+
+    /// The file at `path`, if it is of this module's build.
+    fn open(&self, path: PathBuf) -> Option<Binary> {
+        let contents = ReadCache::new(File::open(&path).ok().filter(|_| path.is_file())?);
+        let file = object::File::parse(&contents).ok()?;
+        if file.build_id().ok().flatten().unwrap_or_default() != self.build_id {
+            return None;
+        }
+        let functions =
+            file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text);
+        let mut symbols: Vec<_> = functions
+            .filter(|symbol| symbol.size() > 0)
+            .filter_map(|symbol| Some((symbol.address(), symbol.size(), text_of(symbol.name_bytes().ok()?))))
+            .collect();
+        symbols.sort_unstable();
+        let link = file.gnu_debuglink().ok().flatten().map(|(name, _)| OsStr::from_bytes(name).into());
+        Some(Binary { has_lines: file.has_debug_symbols(), path, link, symbols })
+    }
+}
+
+struct Binary {
+    path: PathBuf,
+    has_lines: bool,
+    /// The name of its separate debug file.
+    link: Option<PathBuf>,
+    /// Each function's address, size and name, in rising order.
+    symbols: Vec<(u64, u64, String)>,
+}
+
+impl Binary {
+    fn symbol_at(&self, address: u64) -> Option<&str> {
+        let (start, size, name) =
+            self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= address)].last()?;
+        (address - start < *size).then_some(name)
+    }
+
+    /// Where debuggers look for a separate debug file: by build id, then by the linked name.
+    fn debug_files(&self, module: &Module) -> Vec<PathBuf> {
+        let hex: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let by_id =
+            hex.split_at_checked(2).map(|(head, tail)| format!("{DEBUG_ROOT}/.build-id/{head}/{tail}.debug"));
+        let folder = module.path().parent().unwrap_or(Path::new("/"));
+        let mirrored = Path::new(DEBUG_ROOT).join(folder.strip_prefix("/").unwrap_or(folder));
+        let folders = [folder.to_owned(), folder.join(".debug"), mirrored];
+        let by_name = self.link.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        by_id.map(PathBuf::from).into_iter().chain(by_name).filter(|path| *path != self.path).collect()
+    }
+}
+
+/// The inlined frames at `address`, innermost first, from the first that is the user's.
+fn source_frames(lines: &Loader, address: u64, outermost: &Frame) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    let Ok(mut inlined) = lines.find_frames(address) else { return frames };
+    while let Ok(Some(frame)) = inlined.next() {
+        let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
+        let location = frame.location.as_ref();
+        frames.push(Frame {
+            symbol: name.map_or_else(|| outermost.symbol.clone(), |name| demangled(&name)),
+            file: location.and_then(|at| at.file).unwrap_or_default().into(),
+            line: location.and_then(|at| at.line).unwrap_or(0),
+            module: outermost.module.clone(),
+        });
+    }
+    // System headers inline their own wrappers, such as the fortified `fprintf`, into the caller.
+    let is_system = |frame: &&Frame| {
+        ["/usr/include/", "/include/c++/", "/include/bits/"].iter().any(|part| frame.file.contains(part))
+    };
+    let wrappers = frames.iter().take_while(is_system).count().min(frames.len().saturating_sub(1));
+    frames.split_off(wrappers)
+}
+
+fn demangled(name: &str) -> String {
+    match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
+        Some((fortran_module, procedure)) => format!("{fortran_module}::{procedure}"),
+        // Any other name would be taken for a mangled type: `f` for `float`.
+        None if name.starts_with("_Z") || name.starts_with("_R") => {
+            addr2line::demangle_auto(Cow::from(name), None).into()
+        }
+        None => name.into(),
+    }
+}

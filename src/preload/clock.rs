@@ -1,0 +1,76 @@
+//! The clock of the hot path: the cycle counter, or `CLOCK_MONOTONIC` where that would drift.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::cpu;
+use crate::live::layout::Header;
+
+/// A reading of the clock, or the difference of two.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Ticks(pub u64);
+
+impl Ticks {
+    /// A thread that moved to another processor may see the counter step back a little.
+    #[inline(always)]
+    pub fn since(self, earlier: Self) -> Self {
+        Self(self.0.saturating_sub(earlier.0))
+    }
+}
+
+static USES_MONOTONIC: AtomicBool = AtomicBool::new(false);
+static FIRST_READING: OnceLock<Reading> = OnceLock::new();
+
+/// Both clocks at one moment.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub ticks: Ticks,
+    pub nanos: u64,
+}
+
+impl Reading {
+    /// The tightest of a few tries, since the thread may be interrupted between the two clocks.
+    pub fn now() -> Self {
+        let tries = [(); 4].map(|()| (now(), monotonic(), now()));
+        let (before, nanos, after) =
+            tries.into_iter().min_by_key(|(a, _, b)| b.since(*a).0).unwrap_or_default();
+        Self { ticks: Ticks(before.0 + after.since(before).0 / 2), nanos }
+    }
+}
+
+/// Picks the clock, and takes the reading from which its rate is measured.
+pub fn start() {
+    FIRST_READING.get_or_init(|| {
+        USES_MONOTONIC.store(!cpu::counter_is_invariant(), Relaxed);
+        Reading::now()
+    });
+}
+
+#[inline(always)]
+pub fn now() -> Ticks {
+    Ticks(if USES_MONOTONIC.load(Relaxed) { monotonic() } else { cpu::cycle_counter() })
+}
+
+/// Measures the clock's rate anew, over all the time since [`start`].
+pub fn calibrate(header: &Header) {
+    let (Some(first), latest) = (FIRST_READING.get(), Reading::now()) else { return };
+    let nanos = u128::from(latest.nanos - first.nanos);
+    header.scale.set(((nanos << 32) / u128::from(latest.ticks.since(first.ticks).0.max(1))).max(1) as u64);
+}
+
+/// What 1024 readings take.
+pub fn cost() -> Ticks {
+    let sixty_four = || {
+        let start = now();
+        (0..64).fold(start, |_, _| now()).since(start).0
+    };
+    Ticks(16 * (0..4).map(|_| sixty_four()).min().unwrap_or(0))
+}
+
+#[cold]
+fn monotonic() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}

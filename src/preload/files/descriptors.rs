@@ -1,0 +1,124 @@
+//! What each descriptor stands for. One that we did not see being opened is looked at on its first use.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use super::stream::StreamWatch;
+use super::{Fd, names};
+use crate::live::layout::Counter;
+use crate::preload::memory::Link;
+use crate::preload::recorder::File;
+use crate::preload::table::Table;
+use crate::preload::thread::guarded;
+use crate::profile::Bytes;
+
+/// Stands for an offset that others may move, so that only the kernel knows it.
+const ASK_THE_KERNEL: u64 = u64::MAX;
+
+static DESCRIPTORS: Table<Descriptor> = Table::new();
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Unknown,
+    Program,
+    /// Opened beneath MPI-IO.
+    MpiIo,
+    /// Its calls are not I/O, or are not recorded in this mode.
+    Nobody,
+    /// As `Nobody`, and its traffic is not MPI's.
+    ProgramSocket,
+}
+
+#[derive(Default)]
+pub struct Descriptor {
+    owner: AtomicU8,
+    file: Link<File>,
+    offset: Counter,
+    pub stream: StreamWatch,
+}
+
+impl Descriptor {
+    #[inline(always)]
+    pub fn owner(&self) -> Owner {
+        match self.owner.load(Ordering::Acquire) {
+            1 => Owner::Program,
+            2 => Owner::MpiIo,
+            3 => Owner::Nobody,
+            4 => Owner::ProgramSocket,
+            _ => Owner::Unknown,
+        }
+    }
+
+    #[inline(always)]
+    pub fn file(&self) -> Option<&'static File> {
+        self.file.get()
+    }
+
+    /// The offset at which a transfer began that has just moved the file pointer by `bytes`.
+    #[inline(always)]
+    pub fn advance(&self, fd: Fd, bytes: Bytes) -> Option<u64> {
+        match self.offset.get() {
+            ASK_THE_KERNEL => kernel_offset(fd)?.checked_sub(bytes.0),
+            offset => {
+                self.offset.set(offset + bytes.0);
+                Some(offset)
+            }
+        }
+    }
+
+    pub fn moved_to(&self, offset: u64) {
+        if self.offset.get() != ASK_THE_KERNEL {
+            self.offset.set(offset);
+        }
+    }
+
+    /// From now on, the offset may move without our seeing it.
+    pub fn share_offset(&self) {
+        self.offset.set(ASK_THE_KERNEL);
+    }
+
+    pub fn forget(&self) {
+        self.owner.store(Owner::Unknown as u8, Ordering::Release);
+    }
+}
+
+#[inline(always)]
+pub fn get(fd: Fd) -> Option<&'static Descriptor> {
+    DESCRIPTORS.get((fd.0 as u64, 0))
+}
+
+pub fn all() -> impl Iterator<Item = (Fd, &'static Descriptor)> {
+    DESCRIPTORS.iter().map(|((fd, _), descriptor)| (Fd(fd as i32), descriptor))
+}
+
+#[inline(always)]
+pub fn forget(fd: Fd) {
+    get(fd).inspect(|descriptor| descriptor.forget());
+}
+
+/// For a descriptor at offset 0. Only for guarded work.
+pub fn assign(fd: Fd, owner: Owner, file: Option<&'static File>) -> &'static Descriptor {
+    let descriptor = DESCRIPTORS.get_or_insert_with((fd.0 as u64, 0), Descriptor::default);
+    descriptor.file.set(file);
+    descriptor.offset.set(0);
+    descriptor.stream.reset();
+    descriptor.owner.store(owner as u8, Ordering::Release);
+    descriptor
+}
+
+/// `None` if it is not open.
+#[cold]
+pub fn discover(fd: Fd) -> Option<&'static Descriptor> {
+    guarded(|| {
+        let inode = names::Inode::of(fd, c"", libc::AT_EMPTY_PATH).filter(|_| fd.0 >= 0)?;
+        let file = names::file_open_as(fd, inode, None);
+        let descriptor = assign(fd, if file.is_some() { Owner::Program } else { Owner::Nobody }, file);
+        descriptor.share_offset();
+        Some(descriptor)
+    })?
+}
+
+#[cold]
+fn kernel_offset(fd: Fd) -> Option<u64> {
+    // SAFETY: this only reads the offset. The raw call is not intercepted.
+    guarded(|| unsafe { libc::syscall(libc::SYS_lseek, fd.0, 0_i64, libc::SEEK_CUR) })?.try_into().ok()
+}

@@ -1,0 +1,124 @@
+//! Calls that name a file by its path. Whether such a call is I/O shows only in what it found.
+
+use super::descriptors::{self, Owner};
+use super::names::{self, Inode};
+use super::{Fd, Interface, Standing, posix};
+use crate::live::layout::Op;
+use crate::preload::call::{Call, Text, Word};
+use crate::preload::recorder::{Depth, File, Span, Timed};
+use crate::preload::thread::{Inside, Thread, errno, guarded};
+use crate::preload::{loader, run};
+
+pub fn open<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32) -> Word {
+    open_through(call, Interface::Posix, (dir, path), flags, |result| Fd(result as i32))
+}
+
+/// `opened` gives the descriptor in the call's result, which is negative if it failed.
+#[inline(always)]
+pub fn open_through<const N: usize>(
+    call: Call<N>,
+    interface: Interface,
+    (dir, path): (Fd, Text),
+    flags: i32,
+    opened: impl FnOnce(Word) -> Fd,
+) -> Word {
+    let Some(inside) = Thread::current().inside() else { return call.forward() };
+    let Some((standing, span)) = begin(call, inside) else {
+        let result = call.forward();
+        let fd = opened(result);
+        if fd.0 >= 0 && matches!(inside, Inside::CollectiveIo | Inside::IndependentIo) {
+            guarded(|| descriptors::assign(fd, Owner::Nobody, None));
+        } else {
+            descriptors::forget(fd);
+        }
+        return result;
+    };
+    let timed = span.measure(0, || call.forward());
+    let fd = opened(timed.result);
+    if fd.0 < 0 {
+        if flags & libc::O_TMPFILE != libc::O_DIRECTORY {
+            count_failure(span, timed, path);
+        }
+        return timed.result;
+    }
+    let file = guarded(|| {
+        // The path of an unnamed file is that of its folder.
+        let given = (flags & libc::O_TMPFILE != libc::O_TMPFILE).then(|| (dir, path.c_str()));
+        let file =
+            Inode::of(fd, c"", libc::AT_EMPTY_PATH).and_then(|inode| names::file_open_as(fd, inode, given));
+        let owner = if standing.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
+        let descriptor = descriptors::assign(fd, if file.is_some() { owner } else { Owner::Nobody }, file);
+        if flags & libc::O_APPEND != 0 || interface == Interface::Stdio {
+            descriptor.share_offset();
+        }
+        file
+    });
+    count(span, timed, standing, interface, file.flatten(), Op::Open)
+}
+
+/// `flags` are those of `fstatat`.
+pub fn operate<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32, op: Op) -> Word {
+    if flags & libc::AT_EMPTY_PATH != 0 && path.c_str().is_empty() {
+        return posix::operate(call, dir, op);
+    }
+    let Some((standing, span)) = Thread::current().inside().and_then(|inside| begin(call, inside)) else {
+        return call.forward();
+    };
+    // Looking first would hide the time of a stat's look-up, but the other calls take the name away.
+    let find = || guarded(|| names::file_at(dir, path.c_str(), flags)).flatten();
+    let found_before = (op != Op::Stat).then(find);
+    let timed = span.measure(0, || call.forward());
+    if timed.result as i32 != 0 {
+        count_failure(span, timed, path);
+        return timed.result;
+    }
+    count(span, timed, standing, Interface::Posix, found_before.unwrap_or_else(find), op)
+}
+
+pub fn change_folder<const N: usize>(call: Call<N>) -> Word {
+    let result = call.forward();
+    names::folder_changed();
+    result
+}
+
+#[inline(always)]
+fn begin<const N: usize>(call: Call<N>, inside: Inside) -> Option<(Standing, Span)> {
+    let is_from_executable =
+        || loader::containing(call.caller.return_address()).is_some_and(|it| it.path.is_empty());
+    let standing = match inside {
+        Inside::Program => Standing::PROGRAM,
+        Inside::CollectiveIo | Inside::IndependentIo if run::settings().mode.records_beneath() => {
+            Standing::beneath(inside)
+        }
+        Inside::Mpi | Inside::FileCall if is_from_executable() => Standing::INTERRUPTING,
+        _ => return None,
+    };
+    Some((standing, standing.span(call.caller, call.function)?))
+}
+
+fn count(
+    span: Span,
+    timed: Timed,
+    standing: Standing,
+    interface: Interface,
+    file: Option<&File>,
+    op: Op,
+) -> Word {
+    if let Some(file) = file.and_then(|file| span.recorder.file_use(file, standing.layer(interface))) {
+        span.count(timed);
+        file.operated(op, timed);
+    }
+    timed.result
+}
+
+/// A search for files that do not exist takes time too, though it belongs to no file.
+fn count_failure(span: Span, timed: Timed, path: Text) {
+    let is_system = || {
+        let path = path.c_str().to_bytes();
+        let is_under = |folder: &str| path.starts_with(folder.as_bytes());
+        is_under("/proc/") || is_under("/sys/") || is_under("/dev/") && !is_under("/dev/shm/")
+    };
+    if errno() != libc::EFAULT && !is_system() {
+        span.count(timed);
+    }
+}

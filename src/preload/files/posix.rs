@@ -1,0 +1,151 @@
+//! Calls on a descriptor.
+
+use super::descriptors::{self, Owner};
+use super::{Access, Fd, Interface, Position, Target};
+use crate::live::layout::{Direction, Op};
+use crate::preload::call::{Call, Pointer, Word};
+use crate::preload::recorder::Timed;
+use crate::preload::thread::{Inside, Thread, guarded};
+use crate::profile::Bytes;
+
+#[inline(always)]
+pub fn transfer<const N: usize>(call: Call<N>, fd: Fd, direction: Direction, position: Position) -> Word {
+    let Some(access) = Access::to(fd, call, Interface::Posix) else { return call.forward() };
+    let timed = access.span.run(call);
+    account(access, fd, direction, position, timed.result as i64, timed);
+    timed.result
+}
+
+/// `dprintf`, which gives its count as an `int`.
+pub fn print<const N: usize>(call: Call<N>, fd: Fd) -> Word {
+    let Some(access) = Access::to(fd, call, Interface::Stdio) else { return call.forward() };
+    let timed = access.span.run(call);
+    account(access, fd, Direction::Write, Position::Current, (timed.result as i32).into(), timed);
+    timed.result
+}
+
+#[inline(always)]
+fn account(access: Access, fd: Fd, direction: Direction, position: Position, moved: i64, timed: Timed) {
+    let Ok(bytes) = moved.try_into().map(Bytes) else { return access.file.spent(direction, timed) };
+    let offset = match position {
+        Position::At(offset) => Some(offset as u64),
+        Position::Current => access.descriptor.advance(fd, bytes),
+        Position::Unknown => None,
+    };
+    access.span.moved(direction, bytes);
+    access.file.transferred(direction, offset, bytes, timed);
+}
+
+/// A copy inside the kernel is a read of one file and a write of the other, which takes its time.
+pub fn copy<const N: usize>(
+    call: Call<N>,
+    from: Fd,
+    from_offset: Pointer,
+    to: Fd,
+    to_offset: Pointer,
+) -> Word {
+    let [source, sink] = [from, to].map(|fd| Access::to(fd, call, Interface::Posix));
+    let Some(timing) = sink.or(source) else { return call.forward() };
+    let timed = timing.span.run(call);
+    let moved = timed.result as i64;
+    let position = |offset: Pointer| match offset.is_null() || moved < 0 {
+        true => Position::Current,
+        // SAFETY: the call has just stored the offset that it reached there.
+        false => Position::At(unsafe { offset.get::<i64>(0) } - moved),
+    };
+    if let Some(source) = source {
+        let share = if sink.is_some() { Timed::not(timed.result) } else { timed };
+        account(source, from, Direction::Read, position(from_offset), moved, share);
+    }
+    if let Some(sink) = sink {
+        account(sink, to, Direction::Write, position(to_offset), moved, timed);
+    }
+    timed.result
+}
+
+#[inline(always)]
+pub fn operate<const N: usize>(call: Call<N>, fd: Fd, op: Op) -> Word {
+    Access::to(fd, call, Interface::Posix).map_or_else(|| call.forward(), |access| access.operate(call, op))
+}
+
+impl Access {
+    #[inline(always)]
+    pub fn operate<const N: usize>(self, call: Call<N>, op: Op) -> Word {
+        let timed = self.span.run(call);
+        self.file.operated(op, timed);
+        timed.result
+    }
+}
+
+pub fn seek<const N: usize>(call: Call<N>, fd: Fd) -> Word {
+    let Some(access) = Access::to(fd, call, Interface::Posix) else { return call.forward() };
+    let result = access.operate(call, Op::Seek);
+    if let Ok(offset) = (result as i64).try_into() {
+        access.descriptor.moved_to(offset);
+    }
+    result
+}
+
+pub fn close<const N: usize>(call: Call<N>, fd: Fd) -> Word {
+    close_accessed(call, fd, Access::to(fd, call, Interface::Posix))
+}
+
+/// The number is forgotten first, because another thread may get it as soon as it is closed.
+#[inline(always)]
+pub fn close_accessed<const N: usize>(call: Call<N>, fd: Fd, access: Option<Access>) -> Word {
+    if Thread::current().inside().is_some() {
+        descriptors::forget(fd);
+    }
+    access.map_or_else(|| call.forward(), |access| access.operate(call, Op::Other))
+}
+
+pub fn close_range<const N: usize>(call: Call<N>, first: Fd, last: u32, flags: i32) -> Word {
+    if Thread::current().inside().is_some() && flags as u32 & libc::CLOSE_RANGE_CLOEXEC == 0 {
+        let closed =
+            descriptors::all().filter(|(fd, _)| (first.0.max(0) as u32..=last).contains(&(fd.0 as u32)));
+        closed.for_each(|(_, descriptor)| descriptor.forget());
+    }
+    call.forward()
+}
+
+/// For calls that give a second descriptor for `fd`.
+pub fn duplicate<const N: usize>(call: Call<N>, fd: Fd) -> Word {
+    let result = call.forward();
+    let copy = Fd(result as i32);
+    if copy.0 >= 0 && copy != fd && Thread::current().inside().is_some() {
+        descriptors::forget(copy);
+        if let Some(Target { descriptor, file, .. }) = Target::of(fd) {
+            descriptor.share_offset();
+            guarded(|| descriptors::assign(copy, descriptor.owner(), Some(file)).share_offset());
+        }
+    }
+    result
+}
+
+pub fn control<const N: usize>(call: Call<N>, fd: Fd, command: i32) -> Word {
+    match command {
+        libc::F_DUPFD | libc::F_DUPFD_CLOEXEC => duplicate(call, fd),
+        libc::F_SETLK | libc::F_SETLKW | libc::F_OFD_SETLK | libc::F_OFD_SETLKW => {
+            operate(call, fd, Op::Other)
+        }
+        // It may turn appending on.
+        libc::F_SETFL => {
+            descriptors::get(fd).inspect(|descriptor| descriptor.share_offset());
+            call.forward()
+        }
+        _ => call.forward(),
+    }
+}
+
+pub fn make_socket<const N: usize>(call: Call<N>) -> Word {
+    let result = call.forward();
+    let fd = Fd(result as i32);
+    match Thread::current().inside() {
+        Some(Inside::Program) if fd.0 >= 0 => {
+            _ = guarded(|| descriptors::assign(fd, Owner::ProgramSocket, None))
+        }
+        Some(_) => descriptors::forget(fd),
+        None => {}
+    }
+    result
+}

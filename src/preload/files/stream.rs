@@ -1,0 +1,195 @@
+//! A glibc `FILE`, and the bytes that code inlined in the program moves through its buffer.
+//!
+//! `putc_unlocked` and its kin compile to a store into the buffer, so no function sees them. We
+//! note the buffer's pointers after each call, and what they have moved by the next is such bytes.
+
+use super::Fd;
+use crate::live::layout::{Counter, Direction};
+use crate::preload::thread::Thread;
+
+/// The start of `struct _IO_FILE`, which is part of glibc's ABI because programs inline its use.
+#[repr(C)]
+struct RawStream {
+    flags: i32,
+    read_next: usize,
+    read_end: usize,
+    read_base: usize,
+    write_base: usize,
+    write_next: usize,
+    write_end: usize,
+    buffer: usize,
+    buffer_end: usize,
+    private: [usize; 5],
+    fd: i32,
+}
+
+const IS_FILE_BUFFER: i32 = 0x2000;
+
+unsafe extern "C" {
+    static stdin: *const RawStream;
+    static stdout: *const RawStream;
+}
+
+/// A stream that the program has passed to a function of stdio, or null.
+#[derive(Clone, Copy)]
+pub struct Stream(*const RawStream);
+
+/// Reads one field. Another thread may be changing it, which at worst has a call timed needlessly.
+macro_rules! field {
+    ($stream:expr, $name:ident) => {
+        // SAFETY: the stream is open, since a function of stdio is using it.
+        unsafe { (&raw const (*$stream.0).$name).read_volatile() }
+    };
+}
+
+impl Stream {
+    #[inline(always)]
+    pub fn at(address: usize) -> Self {
+        Self(address as _)
+    }
+
+    #[inline(always)]
+    pub fn input() -> Self {
+        // SAFETY: glibc defines it, and stdio reads it in the same way.
+        Self(unsafe { stdin })
+    }
+
+    #[inline(always)]
+    pub fn output() -> Self {
+        // SAFETY: as for `input`.
+        Self(unsafe { stdout })
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// Negative for null, and for a stream in memory.
+    #[inline(always)]
+    pub fn fd(self) -> Fd {
+        Fd(if self.is_null() || field!(self, flags) & IS_FILE_BUFFER == 0 { -1 } else { field!(self, fd) })
+    }
+
+    /// Whether the buffer alone can serve this many bytes, so that the call cannot block.
+    #[inline(always)]
+    pub fn can_buffer(self, direction: Direction, bytes: u64) -> bool {
+        let room = match direction {
+            Direction::Write => field!(self, write_end).saturating_sub(field!(self, write_next)),
+            Direction::Read => field!(self, read_end).saturating_sub(field!(self, read_next)),
+        };
+        room as u64 >= bytes
+    }
+
+    /// The bytes that wait in the buffer to be read.
+    pub fn buffered(self) -> usize {
+        field!(self, read_end).saturating_sub(field!(self, read_next))
+    }
+
+    /// Only for guarded work.
+    pub fn tell(self) -> Option<u64> {
+        // SAFETY: the stream is open.
+        unsafe { libc::ftello(self.0 as _) }.try_into().ok()
+    }
+
+    /// Holds the stream's lock, which is recursive, while `work` runs.
+    pub fn locked<T>(self, work: impl FnOnce() -> T) -> T {
+        unsafe extern "C" {
+            fn flockfile(stream: *const RawStream);
+            fn funlockfile(stream: *const RawStream);
+        }
+        struct Unlock(Stream);
+        impl Drop for Unlock {
+            fn drop(&mut self) {
+                // SAFETY: this thread has locked the open stream.
+                unsafe { funlockfile(self.0.0) };
+            }
+        }
+        // SAFETY: the stream is open.
+        unsafe { flockfile(self.0) };
+        let _unlock = Unlock(self);
+        work()
+    }
+
+    #[inline(always)]
+    fn pointers(self) -> [u64; 2] {
+        [field!(self, write_next) as u64, field!(self, read_next) as u64]
+    }
+}
+
+/// A second thread's call cannot be told from inlined code, so a shared stream is not watched.
+const SHARED: u64 = u64::MAX;
+
+/// The stream on one descriptor.
+#[derive(Default)]
+pub struct StreamWatch {
+    /// The thread that uses it, 0 for none yet, or [`SHARED`].
+    user: Counter,
+    stream: Counter,
+    buffer: Counter,
+    /// By direction.
+    pointers: [Counter; 2],
+    pub position: Counter,
+    /// Bytes that `ungetc` has put back, which will be read a second time.
+    pub pushed_back: Counter,
+}
+
+impl StreamWatch {
+    pub fn reset(&self) {
+        self.user.set(0);
+        self.pushed_back.set(0);
+    }
+
+    /// False if this thread is new to the stream, or the buffer has been used since our last note.
+    #[inline(always)]
+    pub fn is_up_to_date(&self, stream: Stream) -> bool {
+        let [write, read] = stream.pointers();
+        let is_unmoved = write == self.pointers[0].get() && read == self.pointers[1].get();
+        self.is_mine() && is_unmoved || self.user.get() == SHARED
+    }
+
+    /// The bytes that inlined code has moved, by direction. Only for guarded work.
+    pub fn catch_up(&self, stream: Stream) -> [u64; 2] {
+        if self.user.get() == 0 {
+            self.user.set(this_thread());
+            self.stream.set(stream.0 as u64);
+            self.position.set(stream.tell().unwrap_or(0));
+            self.note(stream);
+        } else if !self.is_mine() {
+            self.user.set(SHARED);
+        }
+        let buffer = field!(stream, buffer) as u64..=field!(stream, buffer_end) as u64;
+        let is_comparable = self.is_mine() && *buffer.start() == self.buffer.get();
+        let moved = [0, 1].map(|direction| {
+            let (before, now) = (self.pointers[direction].get(), stream.pointers()[direction]);
+            let is_inside = buffer.contains(&before) && buffer.contains(&now);
+            if is_comparable && is_inside { now.saturating_sub(before) } else { 0 }
+        });
+        self.note(stream);
+        moved
+    }
+
+    #[inline(always)]
+    pub fn note(&self, stream: Stream) {
+        if self.is_mine() {
+            let [write, read] = stream.pointers();
+            self.pointers[0].set(write);
+            self.pointers[1].set(read);
+            self.buffer.set(field!(stream, buffer) as u64);
+        }
+    }
+
+    /// The stream, if only this thread has used it: no other can be closing it.
+    pub fn own_stream(&self) -> Option<Stream> {
+        self.is_mine().then(|| Stream::at(self.stream.get() as usize))
+    }
+
+    #[inline(always)]
+    fn is_mine(&self) -> bool {
+        self.user.get() == this_thread()
+    }
+}
+
+#[inline(always)]
+fn this_thread() -> u64 {
+    std::ptr::from_ref(Thread::current()) as u64
+}

@@ -1,0 +1,67 @@
+//! What we need of the dynamic loader: the next definition of a name, and the loaded objects.
+//!
+//! `dlsym` would not do. It may allocate, which deadlocks under an allocator that opens a file as
+//! it starts. It clears the program's `dlerror`. And `RTLD_NEXT` misses an MPI that was loaded with
+//! `RTLD_LOCAL`, as Python does.
+
+mod object;
+pub mod unwind;
+pub mod weak;
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub use self::object::{Object, find_object};
+use super::thread::set_errno;
+
+/// The next definition of an exported name. Its shim reads the first word.
+#[repr(C)]
+pub struct Slot {
+    target: AtomicUsize,
+    name: &'static CStr,
+}
+
+impl Slot {
+    pub const fn new(name: &'static CStr) -> Self {
+        Self { target: AtomicUsize::new(0), name }
+    }
+
+    pub fn resolve(&self) -> usize {
+        extern "C" fn undefined() -> isize {
+            set_errno(libc::ENOSYS);
+            -1
+        }
+        self.get_or_find(next_definition).unwrap_or(undefined as *const () as usize)
+    }
+
+    #[inline(always)]
+    pub fn get_or_find(&self, find: impl FnOnce(&CStr) -> Option<usize>) -> Option<usize> {
+        match self.target.load(Relaxed) {
+            0 => find(self.name).inspect(|&target| self.target.store(target, Relaxed)),
+            target => Some(target),
+        }
+    }
+}
+
+pub fn own_object() -> Object {
+    containing(own_object as *const () as usize).expect("this library is loaded")
+}
+
+pub fn containing(address: usize) -> Option<Object> {
+    find_object(|object| object.contains(address).then_some(object))
+}
+
+/// The first definition in the order of loading, as the program's own references see it.
+pub fn first_definition(name: &CStr) -> Option<usize> {
+    find_object(|object| object.definition(name))
+}
+
+/// The first definition in an object that was loaded after this library.
+pub fn next_definition(name: &CStr) -> Option<usize> {
+    let mut is_past_us = false;
+    find_object(|object| {
+        let found = if is_past_us { object.definition(name) } else { None };
+        is_past_us |= object.contains(next_definition as *const () as usize);
+        found
+    })
+}

@@ -1,0 +1,113 @@
+//! Finds the loaded MPI, and which ABI it has.
+
+use std::cell::UnsafeCell;
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+
+pub use super::abi::StatusPayload;
+use super::abi::{self, Abi, Constant};
+use crate::preload::call::{Word, invoke};
+use crate::preload::loader::{self, Object, find_object};
+use crate::profile::text_of;
+
+/// The largest `MPI_MAX_LIBRARY_VERSION_STRING` of any MPI, twice over.
+const VERSION_ROOM: usize = 16 << 10;
+
+/// The version text and the ABI of the MPI that this build was made with.
+#[cfg(feature = "site-mpi")]
+const SITE: Option<(&str, Abi<Constant>)> = Some(include!(concat!(env!("OUT_DIR"), "/site_abi.rs")));
+#[cfg(not(feature = "site-mpi"))]
+const SITE: Option<(&str, Abi<Constant>)> = None;
+
+pub struct Facts {
+    pub abi: Abi<Word>,
+    /// The bits of a word that a handle fills.
+    pub handle_mask: Word,
+}
+
+/// The hot path reads these with no check: a shim that can get there is gated on a later store.
+struct Bound(UnsafeCell<MaybeUninit<Facts>>);
+// SAFETY: written once, under `LIBRARY`'s own lock, before any reader can run.
+unsafe impl Sync for Bound {}
+
+static FACTS: Bound = Bound(UnsafeCell::new(MaybeUninit::zeroed()));
+static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
+
+pub struct Library {
+    object: Object,
+    /// Its name and version.
+    pub name: String,
+}
+
+#[inline(always)]
+pub fn facts() -> &'static Facts {
+    // SAFETY: all zeros are valid facts, and see `Bound`.
+    unsafe { (*FACTS.0.get()).assume_init_ref() }
+}
+
+#[inline(always)]
+pub fn abi() -> &'static Abi<Word> {
+    &facts().abi
+}
+
+/// The MPI's own definition, past any other tool.
+pub fn definition(name: &CStr) -> Option<usize> {
+    LIBRARY.get()?.as_ref().ok()?.object.definition(name)
+}
+
+/// The error names an MPI that we do not know.
+pub fn bind() -> Result<&'static Library, &'static str> {
+    let library = LIBRARY.get_or_init(|| {
+        let (object, version) = find_library().ok_or("an MPI without MPI_Get_library_version")?;
+        let name = one_line(&version);
+        let word_for = |constant| match constant {
+            Constant::Value(word) => Some(word),
+            Constant::Symbol(name) => loader::first_definition(name),
+        };
+        let abi = abi_of(&object, &version).and_then(|abi| abi.resolved(word_for)).ok_or(&name)?;
+        let handle_mask = Word::MAX >> (Word::BITS as usize - 8 * abi.handle_size);
+        // SAFETY: see `Bound`.
+        unsafe { (*FACTS.0.get()).write(Facts { abi, handle_mask }) };
+        Ok(Library { object, name })
+    });
+    library.as_ref().map_err(String::as_str)
+}
+
+fn find_library() -> Option<(Object, String)> {
+    // A tool that wraps every function may define some `PMPI_` names too, but not all of these.
+    let names = [c"PMPI_Get_library_version", c"PMPI_Comm_group", c"PMPI_Init"];
+    let object =
+        find_object(|object| names.iter().all(|name| object.definition(name).is_some()).then_some(object))
+            .or_else(|| loader::containing(loader::first_definition(names[0])?))?;
+    let (mut text, mut length) = (vec![0u8; VERSION_ROOM], 0i32);
+    // SAFETY: the standard allows this call before `MPI_Init`, and the buffer is large enough.
+    unsafe { invoke(object.definition(names[0])?, [text.as_mut_ptr() as Word, &raw mut length as Word]) };
+    Some((object, text_of(CStr::from_bytes_until_nul(&text).ok()?.to_bytes())))
+}
+
+fn abi_of(object: &Object, version: &str) -> Option<Abi<Constant>> {
+    if object.file_name().starts_with(b"libmpi_abi.") {
+        Some(abi::STANDARD)
+    } else if let Some((_, abi)) =
+        SITE.filter(|(built_with, _)| built_with.lines().next() == version.lines().next())
+    {
+        Some(abi)
+    } else if object.definition(c"ompi_mpi_comm_world").is_some() {
+        Some(abi::OPEN_MPI)
+    } else {
+        ["MPICH", "Intel(R) MPI", "MVAPICH"]
+            .iter()
+            .any(|family| version.contains(family))
+            .then_some(abi::MPICH)
+    }
+}
+
+fn one_line(version: &str) -> String {
+    let first = version.trim_start().split(['\n', ',']).next().unwrap_or_default();
+    first
+        .split_whitespace()
+        .filter(|word| !["Version:", "Version", ":"].contains(word))
+        .collect::<Vec<_>>()
+        .join(" ")
+}

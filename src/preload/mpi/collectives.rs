@@ -1,0 +1,69 @@
+//! Collective communication.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::arguments::Handle;
+use super::communicators::{NEIGHBOURS, NO_PEER, Shape, run_on};
+use super::library;
+use super::requests::{self, When};
+use super::volume::Volume;
+use crate::preload::call::{Call, Word};
+use crate::preload::clock;
+use crate::preload::recorder::{Site, Span};
+use crate::preload::thread::Thread;
+
+/// `-cblk`.
+pub static SPLITS_WAITING: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+pub fn all<const N: usize>(
+    call: Call<N>,
+    comm: Handle,
+    when: When,
+    volume: impl FnOnce(&Shape) -> Volume,
+) -> Word {
+    rooted(call, comm, NO_PEER, when, volume)
+}
+
+#[inline(always)]
+pub fn neighbours<const N: usize>(
+    call: Call<N>,
+    comm: Handle,
+    when: When,
+    volume: impl FnOnce(&Shape) -> Volume,
+) -> Word {
+    rooted(call, comm, NEIGHBOURS, when, volume)
+}
+
+#[inline(always)]
+pub fn rooted<const N: usize>(
+    call: Call<N>,
+    comm: Handle,
+    root: i32,
+    when: When,
+    volume: impl FnOnce(&Shape) -> Volume,
+) -> Word {
+    // A neighbourhood collective waits for no more than its neighbours, so a barrier would mislead.
+    let is_split = matches!(when, When::Now) && root != NEIGHBOURS && SPLITS_WAITING.load(Relaxed);
+    let real = |site| match if is_split { wait_for_all(comm, site) } else { 0 } {
+        0 => call.forward(),
+        error => error as Word,
+    };
+    let Some(span) = Span::enter(call) else {
+        // The other ranks enter the barrier even if this one has failed to count the call.
+        return if Thread::current().is_in_program() { real(None) } else { call.forward() };
+    };
+    let (timed, route) = run_on(span, comm, root, || real(Some(span.site)));
+    if timed.succeeded() {
+        requests::account(span, route, route.map_or(Volume::NONE, |route| volume(&route.shape)), when);
+    }
+    timed.result
+}
+
+#[cold]
+fn wait_for_all(comm: Handle, site: Option<&Site>) -> i32 {
+    let start = clock::now();
+    let result = library::barrier(comm);
+    site.inspect(|site| site.record.waiting.add(clock::now().since(start).0));
+    result as i32
+}

@@ -1,0 +1,18 @@
+//! MPI calls: the binding to the loaded library, and one handler for each family of functions.
+
+mod abi;
+pub mod arguments;
+pub mod binding;
+pub mod collectives;
+pub mod communicators;
+pub mod completion;
+pub mod control;
+pub mod datatypes;
+pub mod library;
+pub mod mpi_io;
+pub mod one_sided;
+pub mod p2p;
+pub mod plain;
+pub mod requests;
+pub mod spawn;
+pub mod volume;

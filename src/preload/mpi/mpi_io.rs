@@ -1,0 +1,236 @@
+//! MPI-IO. Offsets are those of the rank's view, in bytes.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::arguments::{FileHandle, Handle, Handles, Status, StatusRoom, Statuses};
+use super::datatypes::Data;
+use super::{library, requests};
+use crate::live::layout::{Counter, Direction, FileLayer, Manner, Op};
+use crate::preload::call::{Call, Pointer, Text, Word};
+use crate::preload::files::{Fd, Position, names};
+use crate::preload::memory::Link;
+use crate::preload::recorder::{File, FileUse, Site, Span, Timed};
+use crate::preload::table::Table;
+use crate::preload::thread::guarded;
+use crate::profile::{Bytes, Tag};
+
+static OPEN_FILES: Table<OpenFile> = Table::new();
+
+#[derive(Default)]
+struct OpenFile {
+    /// `None` once it is closed.
+    file: Link<File>,
+    elementary_size: Counter,
+    /// The rank's own file pointer.
+    position: Counter,
+    /// The split collective in progress, of which a file has at most one.
+    split_site: Link<Site>,
+    split_bytes: Counter,
+    split_is_read: AtomicBool,
+}
+
+impl OpenFile {
+    /// Where a transfer of `bytes` starts. MPI moves the pointer by what was asked for.
+    #[inline(always)]
+    fn offset(&self, position: Position, bytes: Bytes) -> Option<u64> {
+        match position {
+            Position::At(offset) => Some((offset as u64).wrapping_mul(self.elementary_size.get())),
+            Position::Current => {
+                let offset = self.position.get();
+                self.position.add(bytes.0);
+                Some(offset)
+            }
+            Position::Unknown => None,
+        }
+    }
+}
+
+#[inline(always)]
+fn find(span: Span, handle: FileHandle) -> Option<(&'static OpenFile, &'static FileUse)> {
+    let open = OPEN_FILES.get((handle.0 as u64, 0))?;
+    Some((open, span.recorder.file_use(open.file.get()?, FileLayer::Mpiio)?))
+}
+
+/// ROMIO takes a prefix such as `ufs:` for the kind of file system.
+fn file_called(name: Text) -> &'static File {
+    let whole = name.c_str();
+    let unprefixed = whole.to_bytes().iter().position(|&byte| byte == b':').map(|colon| &whole[colon + 1..]);
+    let found =
+        [Some(whole), unprefixed].into_iter().flatten().find_map(|path| names::file_at(Fd::CWD, path, 0));
+    found.unwrap_or_else(|| names::file_named(whole.to_bytes(), 0))
+}
+
+pub fn open<const N: usize>(call: Call<N>, comm: Handle, name: Text, opened: Pointer) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let timed = span.run(call);
+    if timed.succeeded() {
+        // SAFETY: the call has stored the handle there.
+        let handle = FileHandle(unsafe { opened.get(0) });
+        let op = guarded(|| {
+            let open = OPEN_FILES.get_or_insert_with((handle.0 as u64, 0), OpenFile::default);
+            open.file.set(Some(file_called(name)));
+            open.elementary_size.set(1);
+            open.position.set(0);
+            open.split_site.set(None);
+            if library::size(comm) == Some(1) { Op::Open } else { Op::CollectiveOpen }
+        });
+        op.zip(find(span, handle)).inspect(|(op, (_, file))| file.operated(*op, timed));
+    }
+    timed.result
+}
+
+pub fn close<const N: usize>(call: Call<N>, handle: Pointer) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    // SAFETY: the function itself reads the handle there.
+    let found = (!handle.is_null())
+        .then(|| FileHandle(unsafe { handle.get(0) }))
+        .and_then(|handle| find(span, handle));
+    found.inspect(|(open, _)| open.file.set(None));
+    let timed = span.run(call);
+    found.inspect(|(_, file)| file.operated(Op::Other, timed));
+    timed.result
+}
+
+pub fn delete<const N: usize>(call: Call<N>, name: Text) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let file = guarded(|| file_called(name));
+    let timed = span.run(call);
+    let file =
+        file.filter(|_| timed.succeeded()).and_then(|file| span.recorder.file_use(file, FileLayer::Mpiio));
+    file.inspect(|file| file.operated(Op::Remove, timed));
+    timed.result
+}
+
+pub fn operate<const N: usize>(call: Call<N>, handle: FileHandle, op: Op) -> Word {
+    operate_then(call, handle, op, |_| {})
+}
+
+pub fn set_view<const N: usize>(call: Call<N>, handle: FileHandle, elementary: Handle) -> Word {
+    operate_then(call, handle, Op::Other, |open| {
+        open.elementary_size.set(Data(1, elementary).bytes().0);
+        open.position.set(0);
+    })
+}
+
+pub fn seek<const N: usize>(call: Call<N>, handle: FileHandle) -> Word {
+    operate_then(call, handle, Op::Seek, |open| {
+        let position = guarded(|| library::file_position(handle)).flatten().unwrap_or(0);
+        open.position.set((position as u64).wrapping_mul(open.elementary_size.get()));
+    })
+}
+
+#[inline(always)]
+fn operate_then<const N: usize>(
+    call: Call<N>,
+    handle: FileHandle,
+    op: Op,
+    on_success: impl FnOnce(&OpenFile),
+) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let timed = span.run(call);
+    if let Some((open, file)) = find(span, handle) {
+        file.operated(op, timed);
+        if timed.succeeded() {
+            on_success(open);
+        }
+    }
+    timed.result
+}
+
+#[inline(always)]
+pub fn transfer<const N: usize>(
+    call: Call<N>,
+    handle: FileHandle,
+    direction: Direction,
+    position: Position,
+    data: Data,
+    status: Statuses,
+) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let mut room = StatusRoom::zeroed();
+    let (call, status) = status.or_into(&raw mut room, call);
+    let timed = span.run(call);
+    let manner = (call.function.tag == Tag::CollectiveIo).then_some(Manner::Collective);
+    if let Some((asked, found)) = begin(span, timed, handle, (direction, position, data), manner) {
+        let bytes = moved(asked, status);
+        span.moved(direction, bytes);
+        found.inspect(|(_, file)| file.moved(direction, bytes));
+    }
+    timed.result
+}
+
+/// A nonblocking transfer, or with no `request` the beginning of a split collective.
+pub fn post<const N: usize>(
+    call: Call<N>,
+    handle: FileHandle,
+    direction: Direction,
+    position: Position,
+    data: Data,
+    request: Option<Handles>,
+) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let timed = span.run(call);
+    let manner = Some(if request.is_some() { Manner::Nonblocking } else { Manner::Split });
+    match (begin(span, timed, handle, (direction, position, data), manner), request) {
+        (Some((asked, found)), Some(request)) => {
+            requests::post_file(span, found.and_then(|(open, _)| open.file.get()), direction, asked, request);
+        }
+        (Some((asked, Some((open, _)))), None) => {
+            open.split_site.set(Some(span.site));
+            open.split_bytes.set(asked.0);
+            open.split_is_read.store(direction == Direction::Read, Relaxed);
+        }
+        _ => {}
+    }
+    timed.result
+}
+
+pub fn end_split<const N: usize>(call: Call<N>, handle: FileHandle, status: Statuses) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let mut room = StatusRoom::zeroed();
+    let (call, status) = status.or_into(&raw mut room, call);
+    let timed = span.run(call);
+    if let Some((open, file)) = find(span, handle) {
+        let direction = if open.split_is_read.load(Relaxed) { Direction::Read } else { Direction::Write };
+        file.spent(direction, timed);
+        if let Some(site) = open.split_site.take().filter(|_| timed.succeeded()) {
+            finish(site, open.file.get(), direction, Bytes(open.split_bytes.get()), status);
+        }
+    }
+    timed.result
+}
+
+type Found = Option<(&'static OpenFile, &'static FileUse)>;
+
+/// Counts all of a transfer but its bytes. Gives those that it asked for, if it succeeded.
+#[inline(always)]
+fn begin(
+    span: Span,
+    timed: Timed,
+    handle: FileHandle,
+    (direction, position, data): (Direction, Position, Data),
+    manner: Option<Manner>,
+) -> Option<(Bytes, Found)> {
+    let found = find(span, handle);
+    found.inspect(|(_, file)| file.spent(direction, timed));
+    let asked = timed.succeeded().then(|| data.bytes())?;
+    if let Some((open, file)) = found {
+        file.started(direction, open.offset(position, asked), asked);
+        manner.inspect(|&manner| file.made(direction, manner));
+    }
+    Some((asked, found))
+}
+
+/// Credits the call that began a transfer, now that it has ended.
+pub fn finish(site: &'static Site, file: Option<&File>, direction: Direction, asked: Bytes, status: Status) {
+    let bytes = moved(asked, status);
+    let recorder = site.moved_later(direction, bytes);
+    let file = recorder.zip(file).and_then(|(recorder, file)| recorder.file_use(file, FileLayer::Mpiio));
+    file.inspect(|file| file.moved(direction, bytes));
+}
+
+/// A library may leave the status of an empty transfer as it found it.
+#[inline(always)]
+fn moved(asked: Bytes, status: Status) -> Bytes {
+    status.bytes().min(asked)
+}

@@ -1,0 +1,136 @@
+//! Point-to-point calls. A send counts when it is posted, a receive when its status tells its size.
+
+use super::arguments::{Handle, Handles, StatusRoom, Statuses};
+use super::binding::abi;
+use super::communicators::{Route, run_on};
+use super::datatypes::Data;
+use super::requests::{self, When};
+use super::volume::Volume;
+use crate::live::layout::Direction;
+use crate::preload::call::{Call, Word};
+use crate::preload::recorder::Span;
+
+#[inline(always)]
+pub fn send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, when: When) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let (timed, route) = run_on(span, comm, dest, || call.forward());
+    if timed.succeeded() {
+        let volume = if dest == abi().proc_null { Volume::NONE } else { Volume::out(data) };
+        requests::account(span, route, volume, when);
+    }
+    timed.result
+}
+
+#[inline(always)]
+pub fn receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, status: Statuses) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let mut room = StatusRoom::uninit();
+    let (call, status) = status.or_into(&raw mut room, call);
+    let (timed, _) = run_on(span, comm, source, || call.forward());
+    if timed.succeeded() && source != abi().proc_null {
+        span.moved(Direction::Read, status.bytes());
+    }
+    timed.result
+}
+
+#[inline(always)]
+pub fn post_receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, when: When) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let (timed, route) = run_on(span, comm, source, || call.forward());
+    if timed.succeeded() {
+        if source == abi().proc_null {
+            requests::account(span, route, Volume::NONE, when);
+        } else {
+            requests::post_receive(span, route, when);
+        }
+    }
+    timed.result
+}
+
+pub fn receive_matched<const N: usize>(call: Call<N>, status: Statuses) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let mut room = StatusRoom::uninit();
+    let (call, status) = status.or_into(&raw mut room, call);
+    let timed = span.run(call);
+    if timed.succeeded() && status.source() != abi().proc_null {
+        span.moved(Direction::Read, status.bytes());
+    }
+    timed.result
+}
+
+pub fn post_matched<const N: usize>(call: Call<N>, request: Handles) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let timed = span.run(call);
+    if timed.succeeded() {
+        requests::post_receive(span, None, When::Posted(request));
+    }
+    timed.result
+}
+
+/// The two sides of a partitioned transfer must have the same size (MPI 4.1, section 4.2.1).
+pub fn receive_partitions<const N: usize>(
+    call: Call<N>,
+    data: Data,
+    source: i32,
+    comm: Handle,
+    request: Handles,
+) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let (timed, route) = run_on(span, comm, source, || call.forward());
+    if timed.succeeded() {
+        let volume = if source == abi().proc_null { Volume::NONE } else { Volume::out(data).reversed() };
+        requests::account(span, route, volume, When::Persistent(request));
+    }
+    timed.result
+}
+
+#[inline(always)]
+pub fn exchange<const N: usize>(
+    call: Call<N>,
+    data: Data,
+    dest: i32,
+    source: i32,
+    comm: Handle,
+    status: Statuses,
+) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let mut room = StatusRoom::uninit();
+    let (call, status) = status.or_into(&raw mut room, call);
+    let (timed, _) = run_on(span, comm, source, || call.forward());
+    if timed.succeeded() {
+        count_sent_half(span, data, dest, comm);
+        if source != abi().proc_null {
+            span.moved(Direction::Read, status.bytes());
+        }
+    }
+    timed.result
+}
+
+pub fn post_exchange<const N: usize>(
+    call: Call<N>,
+    sent: Data,
+    dest: i32,
+    room: Data,
+    source: i32,
+    comm: Handle,
+    request: Handles,
+) -> Word {
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    let (timed, route) = run_on(span, comm, source, || call.forward());
+    if timed.succeeded() {
+        count_sent_half(span, sent, dest, comm);
+        if source == abi().proc_null {
+            requests::post_nothing(request, route);
+        } else {
+            requests::post_exchange(span, route, room.bytes(), request);
+        }
+    }
+    timed.result
+}
+
+#[inline(always)]
+fn count_sent_half(span: Span, data: Data, dest: i32, comm: Handle) {
+    if dest != abi().proc_null {
+        requests::account(span, Route::find(span.recorder, comm, dest), Volume::out(data), When::Now);
+    }
+}

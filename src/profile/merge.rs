@@ -1,0 +1,207 @@
+//! Joins the profiles of disjoint sets of ranks into one.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use hdrhistogram::Histogram;
+
+use super::{
+    Beneath, Bytes, Communicator, FileUse, Frame, Function, FunctionId, Layer, Nanos, Node, Profile,
+    RankCost, Region, Site, Spread, Tag,
+};
+
+/// Each part costs time in proportion to its own size, so a tree and a long chain are both linear.
+#[derive(Default)]
+pub struct Merger {
+    whole: Option<Profile>,
+    latencies: Vec<Histogram<u64>>,
+    functions: HashMap<(Tag, String), usize>,
+    nodes: HashMap<String, usize>,
+    files: HashMap<(String, Layer), usize>,
+    sites: HashMap<(FunctionId, Vec<Frame>), usize>,
+    communicators: HashMap<(String, u32), usize>,
+    regions: HashMap<String, usize>,
+}
+
+impl Merger {
+    /// Parts come in rising order of their ranks. The first one describes the run.
+    pub fn absorb(&mut self, mut part: Profile) {
+        let whole = self.whole.get_or_insert_with(|| Profile { run: part.run.clone(), ..Profile::default() });
+        whole.run.complete &= part.run.complete;
+
+        let mut ids = Vec::new();
+        for mut function in std::mem::take(&mut part.functions) {
+            let (latency, key) =
+                (std::mem::take(&mut function.latency), (function.tag, function.name.clone()));
+            let index = upsert(&mut whole.functions, &mut self.functions, key, function, join_functions);
+            self.latencies
+                .resize_with(whole.functions.len(), || Histogram::new(2).expect("2 digits are allowed"));
+            for (time, calls) in latency {
+                // The histogram grows to fit. Only a damaged part holds a time that it cannot.
+                let _ = self.latencies[index].record_n(time.0, calls);
+            }
+            ids.push(FunctionId(index as u16));
+        }
+        part.renumber_functions(&ids);
+
+        whole.ranks.append(&mut part.ranks);
+        for node in part.nodes {
+            upsert(&mut whole.nodes, &mut self.nodes, node.host.clone(), node, join_nodes);
+        }
+        for file in part.files {
+            upsert(&mut whole.files, &mut self.files, (file.path.clone(), file.layer), file, join_files);
+        }
+        for site in part.sites {
+            upsert(&mut whole.sites, &mut self.sites, (site.function, site.frames.clone()), site, join_sites);
+        }
+        for used in part.communicators {
+            let key = (used.name.clone(), used.size);
+            upsert(&mut whole.communicators, &mut self.communicators, key, used, join_communicators);
+        }
+        for region in part.regions {
+            upsert(&mut whole.regions, &mut self.regions, region.name.clone(), region, join_regions);
+        }
+    }
+
+    pub fn finish(self) -> Profile {
+        let mut whole = self.whole.unwrap_or_default();
+        for (function, latency) in whole.functions.iter_mut().zip(&self.latencies) {
+            let typical = |time| Nanos(latency.median_equivalent(time));
+            function.latency = latency
+                .iter_recorded()
+                .map(|at| (typical(at.value_iterated_to()), at.count_at_value()))
+                .collect();
+        }
+        whole.put_in_order();
+        whole
+    }
+}
+
+impl Profile {
+    /// Sorts every list, so that a profile does not depend on the order in which it was put together.
+    pub fn put_in_order(&mut self) {
+        let mut functions: Vec<_> = std::mem::take(&mut self.functions).into_iter().enumerate().collect();
+        functions.sort_by(|(_, a), (_, b)| (a.tag, &a.name).cmp(&(b.tag, &b.name)));
+        let mut ids = vec![FunctionId(0); functions.len()];
+        for (new, (old, function)) in functions.into_iter().enumerate() {
+            ids[old] = FunctionId(new as u16);
+            self.functions.push(function);
+        }
+        self.renumber_functions(&ids);
+        self.ranks.iter_mut().for_each(|rank| rank.functions.sort_unstable_by_key(|(id, _)| *id));
+        self.files.sort_unstable_by(|a, b| (&a.path, a.layer).cmp(&(&b.path, b.layer)));
+        self.sites.sort_unstable_by(|a, b| (a.function, &a.frames).cmp(&(b.function, &b.frames)));
+        self.communicators.sort_unstable_by(|a, b| (&a.name, a.size).cmp(&(&b.name, b.size)));
+        self.regions.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    /// A recorder makes a function's record before it knows whether the call will count.
+    pub fn drop_uncalled_functions(&mut self) {
+        let mut is_called = vec![false; self.functions.len()];
+        self.for_each_function_id(|id| is_called[usize::from(id.0)] = true);
+        let new_id = |kept: &mut u16, &is_called: &bool| {
+            Some(FunctionId(std::mem::replace(kept, *kept + u16::from(is_called))))
+        };
+        self.renumber_functions(&is_called.iter().scan(0, new_id).collect::<Vec<_>>());
+        let mut is_called = is_called.into_iter();
+        self.functions.retain(|_| is_called.next() == Some(true));
+    }
+
+    fn renumber_functions(&mut self, new_ids: &[FunctionId]) {
+        self.for_each_function_id(|id| *id = new_ids[usize::from(id.0)]);
+    }
+
+    fn for_each_function_id(&mut self, mut visit: impl FnMut(&mut FunctionId)) {
+        for rank in &mut self.ranks {
+            rank.functions.iter_mut().for_each(|(id, _)| visit(id));
+            let open_calls = rank.unfinished.iter_mut().flat_map(|unfinished| &mut unfinished.open_calls);
+            open_calls.for_each(|call| visit(&mut call.function));
+        }
+        self.sites.iter_mut().for_each(|site| visit(&mut site.function));
+    }
+}
+
+/// Adds `row` to `rows`, or joins it with the one of the same key. Gives its place.
+pub(crate) fn upsert<K: Eq + Hash, T>(
+    rows: &mut Vec<T>,
+    places: &mut HashMap<K, usize>,
+    key: K,
+    row: T,
+    join: impl FnOnce(&mut T, T),
+) -> usize {
+    let place = *places.entry(key).or_insert(rows.len());
+    match rows.get_mut(place) {
+        Some(known) => join(known, row),
+        None => rows.push(row),
+    }
+    place
+}
+
+fn join_functions(sum: &mut Function, other: Function) {
+    sum.longest = sum.longest.max(other.longest);
+    sum.sizes_out.add(&other.sizes_out.0);
+    sum.sizes_in.add(&other.sizes_in.0);
+}
+
+/// A rank that did not reach its end knows only its host's name.
+fn join_nodes(known: &mut Node, other: Node) {
+    if known.cores.is_empty() {
+        *known = other;
+    }
+}
+
+fn join_files(sum: &mut FileUse, other: FileUse) {
+    let totals = |file: &FileUse| (file.counts.time(), file.counts.bytes());
+    sum.spread = joined([(sum.spread, totals(sum)), (other.spread, totals(&other))]);
+    sum.counts.add(&other.counts);
+    sum.first_open = sum.first_open.min(other.first_open);
+    sum.last_access = sum.last_access.max(other.last_access);
+    match (&mut sum.beneath, other.beneath) {
+        (Some(Beneath { slowest, aggregators }), Some(other)) => {
+            *slowest = slower(*slowest, other.slowest);
+            aggregators.extend(other.aggregators);
+        }
+        (known @ None, other) => *known = other,
+        (Some(_), None) => {}
+    }
+}
+
+fn join_sites(sum: &mut Site, other: Site) {
+    let totals = |site: &Site| (site.tally.time, site.tally.bytes_out + site.tally.bytes_in);
+    sum.spread = joined([(sum.spread, totals(sum)), (other.spread, totals(&other))]);
+    sum.tally += other.tally;
+}
+
+fn join_communicators(sum: &mut Communicator, other: Communicator) {
+    sum.spread = joined([(sum.spread, (sum.time, Bytes(0))), (other.spread, (other.time, Bytes(0)))]);
+    sum.calls = sum.calls.saturating_add(other.calls);
+    sum.time += other.time;
+}
+
+fn join_regions(sum: &mut Region, other: Region) {
+    let totals = |region: &Region| (region.time, region.comm_bytes + region.io_bytes);
+    sum.spread = joined([(sum.spread, totals(sum)), (other.spread, totals(&other))]);
+    sum.add(&other);
+}
+
+/// On a tie, the lower rank.
+fn slower(first: RankCost, second: RankCost) -> RankCost {
+    if second.time > first.time { second } else { first }
+}
+
+/// The spread over two sets of ranks, each given with its total time and bytes.
+fn joined([(a, (time_a, bytes_a)), (b, (time_b, bytes_b))]: [(Spread, (Nanos, Bytes)); 2]) -> Spread {
+    let (count_a, count_b) = (f64::from(a.ranks.max(1)), f64::from(b.ranks.max(1)));
+    let count = count_a + count_b;
+    let variance = |variance_a: f64, total_a: f64, variance_b: f64, total_b: f64| {
+        let gap = total_a / count_a - total_b / count_b;
+        (count_a * variance_a + count_b * variance_b + gap * gap * count_a * count_b / count) / count
+    };
+    Spread {
+        ranks: a.ranks.saturating_add(b.ranks),
+        fastest: if b.fastest.time < a.fastest.time { b.fastest } else { a.fastest },
+        slowest: slower(a.slowest, b.slowest),
+        time_variance: variance(a.time_variance, time_a.seconds(), b.time_variance, time_b.seconds()),
+        bytes_variance: variance(a.bytes_variance, bytes_a.0 as f64, b.bytes_variance, bytes_b.0 as f64),
+    }
+}

@@ -1,0 +1,81 @@
+//! Turns the rows into the Rust source that `src/preload/shims.rs` includes.
+
+use std::fmt::{Result, Write};
+
+use super::table::{Gate, Kind, Library, Row};
+
+const ARGUMENT_REGISTERS: usize = 6;
+
+pub fn shims(rows: &[Row], out: &mut String) -> Result {
+    let mut functions: Vec<(&str, &str)> = Vec::new();
+    let mut libc_slots = Vec::new();
+    for row in rows {
+        let first = &row.names[0];
+        let index = row.short.as_deref().map(|short| {
+            functions.iter().position(|(_, known)| *known == short).unwrap_or_else(|| {
+                functions.push((if row.library == Library::Mpi { first } else { short }, short));
+                functions.len() - 1
+            })
+        });
+        handler(row, index.unwrap_or(0), out)?;
+        let profiling_name = (row.library == Library::Mpi).then(|| format!("P{first}"));
+        for name in row.names.iter().chain(&profiling_name) {
+            shim(row, name, out)?;
+            libc_slots.extend((row.library == Library::Libc).then(|| format!("&next_{name}")));
+        }
+    }
+    writeln!(out, "pub const FUNCTIONS: &[(&str, &str)] = &{functions:?};")?;
+    writeln!(out, "pub static LIBC_SLOTS: &[&Slot] = &[{}];", libc_slots.join(", "))
+}
+
+fn shim(row: &Row, name: &str, out: &mut String) -> Result {
+    writeln!(out, "static next_{name}: Slot = Slot::new(c{name:?});")?;
+    let (gate, handler) = match row.gate {
+        Gate::Attached => ("attached", format!("handle_{}", row.names[0])),
+        Gate::Always => ("always", format!("handle_{}", row.names[0])),
+        Gate::Before => ("before", format!("handle_{}", row.names[0])),
+        Gate::Variadic => {
+            writeln!(out, "unsafe extern \"C\" {{ fn mpiprof_{name}(); }}")?;
+            ("variadic", format!("mpiprof_{name}"))
+        }
+    };
+    writeln!(out, "shim!({gate} {name}, next_{name}, {handler});")
+}
+
+fn handler(row: &Row, function: usize, out: &mut String) -> Result {
+    let (name, tag) = (&row.names[0], row.tag);
+    match row.gate {
+        Gate::Variadic => return Ok(()),
+        Gate::Before => return writeln!(out, "extern \"C\" fn handle_{name}() {{ {} }}", row.rule),
+        Gate::Attached | Gate::Always => {}
+    }
+    let words = if row.variadic { ARGUMENT_REGISTERS } else { row.parameters.len() };
+    let declared: String = (0..words).map(|index| format!("word{index}: Word, ")).collect();
+    let passed: String = (0..words).map(|index| format!("word{index}, ")).collect();
+    writeln!(
+        out,
+        "unsafe extern \"C-unwind\" fn handle_{name}({declared}stack: Carried, frame: Carried, next: Carried) -> Word {{
+            let function = const {{ Function::new({function}, {tag:?}) }};
+            // SAFETY: only this function's shims come here, with the program's own arguments.
+            let call = unsafe {{ Call::new(function, [{passed}], stack, frame, next) }};"
+    )?;
+    for (index, (parameter, kind)) in row.parameters.iter().enumerate() {
+        let accessor = match (kind, row.large_counts) {
+            (Kind::Int, _) => "int",
+            (Kind::Long, _) | (Kind::Count, true) => "long",
+            (Kind::Count, false) => "count",
+            (Kind::Counts, false) => "counts",
+            (Kind::Counts, true) => "large_counts",
+            (Kind::Pointer, _) => "pointer",
+            (Kind::Text, _) => "text",
+            (Kind::Status, _) => "statuses",
+            (Kind::Comm | Kind::Datatype | Kind::Op | Kind::Handle, _) => "handle",
+            (Kind::File, _) => "file",
+            (Kind::Handles, _) => "handles",
+            (Kind::Fd, _) => "fd",
+            (Kind::Stream, _) => "stream",
+        };
+        writeln!(out, "let {parameter} = call.{accessor}({index});")?;
+    }
+    writeln!(out, "{} }}", row.rule.replacen('(', "(call, ", 1))
+}

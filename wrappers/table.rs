@@ -1,0 +1,182 @@
+//! Reads the tables of intercepted functions.
+//!
+//! A row is `names | short name | tag | parameters | rule`.
+//!
+//! - The names share one signature. An MPI name also yields its `PMPI_` form and, if it has a count,
+//!   its large-count form.
+//! - Rows with one short name are one function in the profile. `-` is not counted.
+//! - A parameter's [`Kind`] is declared by a line such as `%int dest root`, or in place as
+//!   `dest:int`. A closing `...` passes on the remaining argument registers.
+//! - The rule is a call of a handler in `src/preload`, which gets the intercepted call first.
+//!
+//! `%library`, `%gate` and `%forms` lines apply to the rows below them.
+
+use std::collections::HashMap;
+
+const TABLES: [&str; 6] = [
+    include_str!("mpi.table"),
+    include_str!("mpi_io.table"),
+    include_str!("posix.table"),
+    include_str!("stdio.table"),
+    include_str!("process.table"),
+    include_str!("hdf5.table"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Int,
+    Long,
+    /// An `int` that the large-count form widens.
+    Count,
+    /// An array of those.
+    Counts,
+    Pointer,
+    Text,
+    Status,
+    Comm,
+    Datatype,
+    Op,
+    File,
+    /// Any other MPI handle.
+    Handle,
+    /// A pointer to one or more MPI handles.
+    Handles,
+    Fd,
+    Stream,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Library {
+    #[default]
+    Mpi,
+    Libc,
+    Hdf5,
+}
+
+/// When the handler gets the call. Otherwise the shim jumps straight to the next definition.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Gate {
+    /// While a run is being recorded.
+    #[default]
+    Attached,
+    Always,
+    /// As `Attached`, but the handler is in `variadic.c`.
+    Variadic,
+    /// The rule runs first, and the shim then jumps on: for functions that return twice.
+    Before,
+}
+
+/// One signature with one handler.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub library: Library,
+    pub gate: Gate,
+    pub names: Vec<String>,
+    pub short: Option<String>,
+    pub tag: char,
+    pub parameters: Vec<(String, Kind)>,
+    pub variadic: bool,
+    pub large_counts: bool,
+    pub rule: String,
+}
+
+/// Every row, with the nonblocking, persistent and large-count forms spelled out.
+pub fn rows() -> Vec<Row> {
+    let written = TABLES.into_iter().flat_map(parse);
+    written.flat_map(|row| [Some(row.clone()), large_count_form(row)]).flatten().collect()
+}
+
+fn parse(table: &str) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let mut kinds = HashMap::new();
+    let (mut library, mut gate, mut forms) = (Library::default(), Gate::default(), "one");
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        match line.strip_prefix('%').and_then(|directive| directive.split_once(' ')) {
+            Some(("library", "mpi")) => library = Library::Mpi,
+            Some(("library", "libc")) => library = Library::Libc,
+            Some(("library", "hdf5")) => library = Library::Hdf5,
+            Some(("gate", "attached")) => gate = Gate::Attached,
+            Some(("gate", "always")) => gate = Gate::Always,
+            Some(("gate", "variadic")) => gate = Gate::Variadic,
+            Some(("gate", "before")) => gate = Gate::Before,
+            Some(("forms", which)) => forms = which,
+            Some((kind, names)) => {
+                kinds.extend(names.split_whitespace().map(|name| (name, kind_named(kind))))
+            }
+            None => rows.extend(with_forms(parse_row(line, library, gate, &kinds), forms)),
+        }
+    }
+    rows
+}
+
+fn parse_row(line: &str, library: Library, gate: Gate, kinds: &HashMap<&str, Kind>) -> Row {
+    let columns: Vec<&str> = line.splitn(5, '|').map(str::trim).collect();
+    let [names, short, tag, parameters, rule] = columns[..] else { panic!("not five columns: {line}") };
+    let parameter = |word: &str| match word.split_once(':') {
+        Some((name, kind)) => (name.to_owned(), kind_named(kind)),
+        None => (word.to_owned(), *kinds.get(word).unwrap_or_else(|| panic!("no kind for {word}: {line}"))),
+    };
+    Row {
+        library,
+        gate,
+        names: names.split_whitespace().map(str::to_owned).collect(),
+        short: (short != "-").then(|| short.to_owned()),
+        tag: tag.parse().unwrap_or_else(|_| panic!("not a tag: {line}")),
+        parameters: parameters.trim_end_matches("...").split_whitespace().map(parameter).collect(),
+        variadic: parameters.ends_with("..."),
+        large_counts: false,
+        rule: rule.to_owned(),
+    }
+}
+
+fn kind_named(name: &str) -> Kind {
+    match name {
+        "int" => Kind::Int,
+        "long" => Kind::Long,
+        "count" => Kind::Count,
+        "counts" => Kind::Counts,
+        "ptr" => Kind::Pointer,
+        "text" => Kind::Text,
+        "status" => Kind::Status,
+        "comm" => Kind::Comm,
+        "type" => Kind::Datatype,
+        "op" => Kind::Op,
+        "file" => Kind::File,
+        "handle" => Kind::Handle,
+        "handles" => Kind::Handles,
+        "fd" => Kind::Fd,
+        "stream" => Kind::Stream,
+        _ => panic!("unknown kind or directive: {name}"),
+    }
+}
+
+/// Under `%forms all` or `collective`, the row for `MPI_Send` also yields `MPI_Isend` and
+/// `MPI_Send_init`, and `when` in its rule tells the three apart.
+fn with_forms(row: Row, forms: &str) -> Vec<Row> {
+    let request = ("request".to_owned(), Kind::Handles);
+    let persistent_extras = match forms {
+        "one" => return vec![row],
+        "all" => vec![request.clone()],
+        "collective" => vec![("info".to_owned(), Kind::Handle), request.clone()],
+        _ => panic!("unknown forms: {forms}"),
+    };
+    let base = row.names[0].trim_start_matches("MPI_");
+    let short = row.short.as_deref().expect("a row with forms is counted");
+    let form = |name: String, short: String, extras: Vec<(String, Kind)>, when: &str| Row {
+        names: vec![name],
+        short: Some(short),
+        parameters: [row.parameters.clone(), extras].concat(),
+        rule: row.rule.replace("when", when),
+        ..row.clone()
+    };
+    vec![
+        form(format!("MPI_{base}"), short.to_owned(), Vec::new(), "Now"),
+        form(format!("MPI_I{}", base.to_lowercase()), format!("i{short}"), vec![request], "Posted(request)"),
+        form(format!("MPI_{base}_init"), format!("{short}_init"), persistent_extras, "Persistent(request)"),
+    ]
+}
+
+fn large_count_form(row: Row) -> Option<Row> {
+    let has_count = row.parameters.iter().any(|(_, kind)| matches!(kind, Kind::Count | Kind::Counts));
+    has_count.then(|| Row { names: vec![format!("{}_c", row.names[0])], large_counts: true, ..row })
+}
