@@ -201,9 +201,10 @@ fn for_each_name(folder: &OwnedFd, mut visit: impl FnMut(&CStr)) {
     const NAME_AT: usize = 19;
     let mut buffer = [0u8; 1024];
     // SAFETY: the buffer has the stated size.
-    while let filled @ 1.. =
-        unsafe { libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len()) }
-    {
+    let fill = |buffer: &mut [u8]| unsafe {
+        libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len())
+    };
+    while let filled @ 1.. = fill(&mut buffer) {
         let mut entries = &buffer[..filled as usize];
         while let Some(&[low, high]) = entries.get(LENGTH_AT..LENGTH_AT + 2) {
             let (entry, rest) = entries.split_at(u16::from_ne_bytes([low, high]).into());
