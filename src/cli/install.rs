@@ -27,7 +27,7 @@ impl Arguments {
         // SAFETY: it has no preconditions. Every user must be able to reach the library.
         unsafe { libc::umask(0o022) };
         std::fs::create_dir_all(folder_of(&path))
-            .and_then(|()| launch::write_library(&path, 0o755))
+            .and_then(|()| launch::library_draft(folder_of(&path), 0o755)?.replace(&path))
             .map_err(|error| failed(&cause(&error)))?;
         print(&format!("{}\n", shown(&path)))
     }

@@ -17,7 +17,7 @@ use crate::profile::text_of;
 use crate::publish::{Destination, cause, shown};
 use crate::settings::Settings;
 pub use refusal::Refusal;
-pub use unpack::write_library;
+pub use unpack::library_draft;
 
 pub struct Launch {
     pub settings: Settings,

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::describe;
-use crate::publish::draft::{Draft, folder_of};
+use crate::publish::draft::Draft;
 use crate::publish::system::{self, HarmlessWrites};
 
 pub static LIBRARY: &[u8] = include_bytes!(env!("EMBEDDED_LIBRARY"));
@@ -63,19 +63,26 @@ fn unpack_in(place: &Path) -> io::Result<PathBuf> {
         return Err(io::Error::other("mpiprof's folder there is not yours alone"));
     }
     let library = folder.join(format!("libmpiprof-{}.so", content_hash()));
-    let is_whole = |it: fs::Metadata| it.is_file() && is_only_ours(&it) && it.len() == LIBRARY.len() as u64;
-    if !library.symlink_metadata().is_ok_and(is_whole) {
-        write_library(&library, 0o500)?;
+    let is_whole = || {
+        let file = library.symlink_metadata();
+        file.is_ok_and(|it| it.is_file() && is_only_ours(&it) && it.len() == LIBRARY.len() as u64)
+    };
+    if !is_whole() {
+        // The first rank's copy stays, so that all the ranks on the node share its pages.
+        let mut draft = library_draft(&folder, 0o500)?;
+        if draft.add(&library).is_err() && !is_whole() {
+            draft.replace(&library)?;
+        }
     }
     Ok(library)
 }
 
-/// By rename, so that ranks that start meanwhile, and jobs that have the old file mapped, are safe.
-pub fn write_library(path: &Path, mode: u32) -> io::Result<()> {
+/// It has no name until it is whole, so a rank that starts meanwhile never maps half a library.
+pub fn library_draft(folder: &Path, mode: u32) -> io::Result<Draft> {
     let _harmless = HarmlessWrites::begin();
-    let mut draft = Draft::write(folder_of(path), mode, &|to| to.write_all(LIBRARY))?;
+    let draft = Draft::write(folder, mode, &|to| to.write_all(LIBRARY))?;
     draft.set_permissions(Permissions::from_mode(mode))?;
-    draft.replace(path)
+    Ok(draft)
 }
 
 fn content_hash() -> String {
