@@ -18,6 +18,7 @@ test:
 test-all:
 	tests/install.sh all
 	MPIPROF_TEST_MPIS=all cargo test --locked --no-fail-fast
+	tests/site-mpi.sh
 	tests/cargo-install.sh
 
 lint:

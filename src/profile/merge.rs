@@ -10,6 +10,12 @@ use super::{
     RankCost, Region, Site, Spread, Tag,
 };
 
+/// The ranks whose parts `rank` takes in, on a binomial tree. They rise, and each has taken in the
+/// ranks up to the next.
+pub fn children_of(rank: u32, size: u32) -> impl DoubleEndedIterator<Item = u32> {
+    (0..rank.trailing_zeros().min(31)).map(move |bit| rank + (1 << bit)).filter(move |&child| child < size)
+}
+
 /// Each part costs time in proportion to its own size, so a tree and a long chain are both linear.
 #[derive(Default)]
 pub struct Merger {

@@ -4,4 +4,6 @@
 
 pub mod harness;
 
+mod conformance;
 mod known_answers;
+mod own_bugs;

@@ -7,6 +7,7 @@ mod figures;
 mod files;
 mod jobs;
 mod machine;
+mod merge;
 mod patterns;
 mod placement;
 mod placement_files;

@@ -88,7 +88,7 @@ impl Counts {
 }
 
 /// Room for a status of any MPI.
-pub type StatusRoom = std::mem::MaybeUninit<[u64; 5]>;
+pub type StatusRoom = std::mem::MaybeUninit<[u64; if cfg!(feature = "site-mpi") { 8 } else { 4 }]>;
 
 /// The argument for one status or an array of them, which the program may be ignoring.
 #[derive(Clone, Copy)]

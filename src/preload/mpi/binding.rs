@@ -60,12 +60,14 @@ pub fn definition(name: &CStr) -> Option<usize> {
 pub fn bind() -> Result<&'static Library, &'static str> {
     let library = LIBRARY.get_or_init(|| {
         let (object, version) = find_library().ok_or("an MPI without MPI_Get_library_version")?;
-        let name = one_line(&version);
+        let site = SITE.filter(|(built_with, _)| built_with.lines().next() == version.lines().next());
+        let name = one_line(&version) + if site.is_some() { " (known through site-mpi)" } else { "" };
         let word_for = |constant| match constant {
             Constant::Value(word) => Some(word),
             Constant::Symbol(name) => loader::first_definition(name),
         };
-        let abi = abi_of(&object, &version).and_then(|abi| abi.resolved(word_for)).ok_or(&name)?;
+        let abi = site.map(|(_, abi)| abi).or_else(|| abi_of(&object, &version));
+        let abi = abi.and_then(|abi| abi.resolved(word_for)).ok_or(&name)?;
         let handle_mask = Word::MAX >> (Word::BITS as usize - 8 * abi.handle_size);
         // SAFETY: see `Bound`.
         unsafe { (*FACTS.0.get()).write(Facts { abi, handle_mask }) };
@@ -89,10 +91,6 @@ fn find_library() -> Option<(Object, String)> {
 fn abi_of(object: &Object, version: &str) -> Option<Abi<Constant>> {
     if object.file_name().starts_with(b"libmpi_abi.") {
         Some(abi::STANDARD)
-    } else if let Some((_, abi)) =
-        SITE.filter(|(built_with, _)| built_with.lines().next() == version.lines().next())
-    {
-        Some(abi)
     } else if object.definition(c"ompi_mpi_comm_world").is_some() {
         Some(abi::OPEN_MPI)
     } else {

@@ -17,7 +17,7 @@ use crate::preload::mpi::binding::abi;
 use crate::preload::mpi::library;
 use crate::preload::thread::guarded;
 use crate::profile::Profile;
-use crate::profile::merge::Merger;
+use crate::profile::merge::{Merger, children_of};
 
 /// Far below what an `int` count can say.
 const CHUNK: usize = 16 << 20;
@@ -105,11 +105,8 @@ impl Tree {
         (self.rank > 0).then(|| self.rank & (self.rank - 1))
     }
 
-    /// In rising order, each with the ranks up to the next beneath it.
     fn children(&self) -> impl DoubleEndedIterator<Item = u32> {
-        (0..self.rank.trailing_zeros().min(31))
-            .map(|bit| self.rank + (1 << bit))
-            .filter(|&child| child < self.size)
+        children_of(self.rank, self.size)
     }
 
     fn merge(&self, own: Option<Profile>) -> Option<Profile> {
