@@ -251,9 +251,11 @@ static void measure(const struct row *row) {
     if (row->begin) row->begin();
     /* Starting a thread takes long enough to show in a short loop. */
     double long_enough = row->loop == two_threads ? 4 * LOOP_NANOS : LOOP_NANOS;
-    long n = 1;
+    long n = row->loop == two_threads ? 1 << 16 : 1;
     while (best_of(2, row, n) < long_enough) n *= 2;
-    double best = best_of(LOOPS, row, n);
+    /* A stall may have made a short loop look long enough. */
+    double best;
+    while ((best = best_of(LOOPS, row, n)) < long_enough / 2) n *= 2;
     if (row->end) row->end();
     if (rank == 0) printf("row %s %f\n", row->name, best / n / row->operations);
 }
