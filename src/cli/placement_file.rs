@@ -14,7 +14,7 @@ use crate::analysis::placement::Placement;
 use crate::profile::Run;
 use crate::publish::{cause, shown};
 use crate::report::format::counted;
-use crate::report::placement::{Format, Plan};
+use crate::report::placement::{Format, Plan, is_open_mpi_5};
 
 #[derive(clap::Args)]
 pub struct FileOptions {
@@ -24,9 +24,12 @@ pub struct FileOptions {
     /// Write the placement to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The nodes' names, for slurm and hydra, separated by commas or spaces [default: the run's]
+    /// The nodes' names, separated by commas or spaces [default: the run's]
     #[arg(long, value_name = "NAMES")]
     hosts: Option<String>,
+    /// For openmpi: call the nodes +n0, +n1 and so on, to suit any batch job [default with Open MPI 5]
+    #[arg(long, conflicts_with = "hosts")]
+    relative_hosts: bool,
     /// The cores that a node's ranks divide among them, for openmpi [default: the run's, or one a rank]
     #[arg(long, value_name = "N")]
     cores_per_node: Option<NonZeroU16>,
@@ -46,27 +49,23 @@ impl FileOptions {
         let format = self.format.or(run.map(|run| Format::for_mpi(&run.mpi))).unwrap_or(Format::Cray);
         // A run on fewer nodes says nothing about those that the placement is for.
         let hosts = hosts.get(..sizes.len()).unwrap_or_default();
-        let names = if format.names_hosts() { self.host_names(hosts, sizes.len())? } else { None };
-        let mut notes = findings;
-        if format.names_hosts() && names.is_none() {
-            notes.push(
-                "The hosts are called node0, node1 and so on; give their real names with --hosts.".into(),
-            );
-        }
+        let mpi = run.map_or("", |run| &run.mpi);
+        let is_named = match format {
+            Format::Cray => false,
+            Format::Openmpi => self.hosts.is_some() || !(self.relative_hosts || is_open_mpi_5(mpi)),
+            Format::Slurm | Format::Hydra => true,
+        };
         let command = run.map_or(vec!["./a.out".into()], |run| run.command.clone());
         let plan = Plan {
             placement,
             format,
-            hosts: names.unwrap_or_else(|| (0..sizes.len()).map(|node| format!("node{node}")).collect()),
+            hosts: if is_named { self.host_names(hosts, sizes.len())? } else { None },
             cores: (0..sizes.len()).map(|node| self.cores(hosts.get(node), sizes[node])).collect(),
-            mpi: run.map_or("", |run| &run.mpi),
+            mpi,
             command: &command,
         };
-        if format == Format::Cray && plan.slurm_spread().is_none() {
-            notes.push(
-                "The nodes differ in size: have the launcher give each as many ranks as its line has.".into(),
-            );
-        }
+        let mut notes = findings;
+        notes.extend(plan.caveats().map(String::from));
         let file = match &self.output {
             Some(path) => {
                 std::fs::File::create(path)

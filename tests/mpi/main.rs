@@ -6,4 +6,5 @@ pub mod harness;
 
 mod conformance;
 mod known_answers;
+mod network;
 mod own_bugs;

@@ -93,12 +93,22 @@ fn a_rankfile_divides_the_cores_that_the_run_had() {
     for rank in &mut profile.ranks {
         rank.resources = Some(Resources { processors: vec![(0, 7)], ..Resources::default() });
     }
-    let file = "rank 0=+n0 slot=0-3\nrank 1=+n0 slot=4-7\nrank 2=+n1 slot=0\nrank 3=+n1 slot=0\n";
-    Shell::with(&profile).gives(
-        "place a.json --format openmpi",
-        file,
-        "mpiexec --rankfile rankfile -n 4 ./app",
-    );
+    let file = "rank 0=n0 slot=0-3\nrank 1=n0 slot=4-7\nrank 2=n1 slot=0\nrank 3=n1 slot=0\n";
+    let (shell, line) = (Shell::with(&profile), "mpiexec --rankfile rankfile -n 4 ./app");
+    shell.gives("place a.json --format openmpi", file, line);
+    shell.gives("place a.json --format openmpi --relative-hosts", &file.replace("=n", "=+n"), line);
+}
+
+#[test]
+fn mpich_is_told_which_lines_are_one_host_or_else_the_user_is_warned() {
+    let mut profile = job_of(6, 2, &[(0, 2, 8), (1, 5, 8), (3, 4, 8)]);
+    let file = "n0:1\nn1:1\nn0:1\nn2:2\nn1:1\n";
+    profile.run.mpi = "MPICH 4.2.3".into();
+    let line = "mpiexec -machinefile machinefile -rankmap 0,1,0,3,3,1 -n 6 ./app";
+    Shell::with(&profile).gives("place a.json", file, line);
+    profile.run.mpi = "MPICH 4.0.2".into();
+    let (_, notes) = Shell::with(&profile).run("place a.json").unwrap();
+    assert!(notes.contains("a node of its own") && notes.ends_with("machinefile -n 6 ./app\n"), "{notes}");
 }
 
 #[test]

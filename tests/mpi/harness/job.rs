@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use mpiprof::profile::Mode;
 use tempfile::TempDir;
 
-use super::{MPIPROF, Mpi, Run};
+use super::{Hosts, MPIPROF, Mpi, Run};
 
 /// A temporary folder, removed with its last clone. Its path has no links in it.
 #[derive(Clone)]
@@ -37,6 +37,7 @@ impl Deref for Folder {
 pub struct Job {
     mpi: Mpi,
     ranks: u32,
+    hosts: Option<Hosts>,
     mpiexec_options: Vec<OsString>,
     variables: Vec<OsString>,
     wrapper: Vec<OsString>,
@@ -58,6 +59,7 @@ impl Job {
         Self {
             mpi,
             ranks: 2,
+            hosts: None,
             mpiexec_options: Vec::new(),
             variables: Vec::new(),
             wrapper: Vec::new(),
@@ -73,6 +75,12 @@ impl Job {
     /// MPICH and its kin spin, so each rank past the number of cores slows them badly.
     pub fn ranks(mut self, ranks: u32) -> Self {
         self.ranks = ranks;
+        self
+    }
+
+    /// Runs on these hosts, with TCP between them. Keep them until the job has ended.
+    pub fn across(mut self, hosts: &Hosts) -> Self {
+        self.hosts = Some(hosts.clone());
         self
     }
 
@@ -158,11 +166,12 @@ impl Job {
     }
 
     fn command(&self) -> Command {
-        let mut command = self.mpi.command("mpiexec");
+        let mut command =
+            self.hosts.as_ref().map_or_else(|| self.mpi.command("mpiexec"), |on| on.mpiexec(self.mpi));
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"MPIPROF_")) {
             command.env_remove(name);
         }
-        if self.mpi.is_open_mpi() {
+        if self.mpi.is_open_mpi() && self.hosts.is_none() {
             command.args(["--oversubscribe", "--bind-to", "none"]);
         }
         command.args(&self.mpiexec_options).args(["-n", &self.ranks.to_string()]);

@@ -10,12 +10,14 @@
 //! ```
 
 mod claims;
+mod hosts;
 mod job;
 mod mpis;
 mod program;
 mod run;
 
 pub use claims::Table;
+pub use hosts::{HOSTS, Hosts};
 pub use job::{Folder, Job, Running};
 pub use mpis::{Mpi, on_each_mpi, on_each_mpi_that, python};
 pub use program::{Program, source};
