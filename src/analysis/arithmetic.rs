@@ -30,6 +30,11 @@ pub fn portion(amount: u64, part: u64, whole: u64) -> u64 {
     exact.try_into().unwrap_or(u64::MAX)
 }
 
+/// A negative factor gives no time.
+pub fn scaled(time: Nanos, factor: f64) -> Nanos {
+    Nanos((time.0 as f64 * factor).round() as u64)
+}
+
 pub fn sum(counts: impl IntoIterator<Item = u64>) -> u64 {
     counts.into_iter().fold(0, u64::saturating_add)
 }

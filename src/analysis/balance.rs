@@ -29,21 +29,44 @@ pub fn balance(analysis: &Analysis) -> Option<Balance> {
     if !analysis.profile.run.mode.records_communication() {
         return None;
     }
-    let useful = |rank: &RankFigures| (rank.rank, rank.split.wall - rank.in_mpi);
-    let ranks = analysis.ranks.iter().map(useful);
-    let most_useful = first_max(ranks.clone(), |rank| rank.1)?;
-    let (wall, most) = (analysis.summary.wall, most_useful.1);
-    let mean = analysis.per_rank(ranks.clone().map(|rank| rank.1).sum());
-    let imbalance = most - mean;
-    let is_late = |time| share(imbalance, wall) >= NOTABLE_IMBALANCE && most - time < time - mean;
+    let useful = Unevenness::of(analysis, |rank| rank.split.wall - rank.in_mpi)?;
+    let (wall, most, mean) = (analysis.summary.wall, useful.most.1, useful.mean);
+    let is_notable = share(useful.excess, wall) >= NOTABLE_IMBALANCE;
     Some(Balance {
         load_balance: if most == Nanos(0) { 1.0 } else { ratio(mean.0, most.0) },
         communication_efficiency: share(most, wall),
         parallel_efficiency: share(mean, wall),
         mean_useful: mean,
-        most_useful,
-        least_useful: ranks.clone().min_by_key(|rank| rank.1)?,
-        imbalance,
-        waited_for: ranks.filter(|rank| is_late(rank.1)).map(|rank| rank.0).collect(),
+        most_useful: useful.most,
+        least_useful: useful.least,
+        imbalance: useful.excess,
+        waited_for: if is_notable { useful.busiest } else { RankSet::default() },
     })
+}
+
+/// How one kind of time is spread over the ranks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unevenness {
+    pub mean: Nanos,
+    pub most: (WorldRank, Nanos),
+    pub least: (WorldRank, Nanos),
+    /// The most less the mean.
+    pub excess: Nanos,
+    /// Those that are nearer the most than the mean.
+    pub busiest: RankSet,
+}
+
+impl Unevenness {
+    pub fn of(analysis: &Analysis, time: fn(&RankFigures) -> Nanos) -> Option<Self> {
+        let ranks = analysis.ranks.iter().map(|rank| (rank.rank, time(rank)));
+        let most = first_max(ranks.clone(), |rank| rank.1)?;
+        let mean = analysis.per_rank(ranks.clone().map(|rank| rank.1).sum());
+        Some(Self {
+            mean,
+            most,
+            least: ranks.clone().min_by_key(|rank| rank.1)?,
+            excess: most.1 - mean,
+            busiest: ranks.filter(|rank| most.1 - rank.1 < rank.1 - mean).map(|rank| rank.0).collect(),
+        })
+    }
 }

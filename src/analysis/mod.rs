@@ -9,6 +9,7 @@ pub mod balance;
 pub mod binding;
 pub mod file_names;
 pub mod files;
+pub mod findings;
 pub mod functions;
 pub mod hosts;
 pub mod incomplete;

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::analysis::RankSet;
-use crate::profile::{Bytes, Ending, Frame, Function, Layer, Nanos};
+use crate::profile::{Bytes, Ending, Frame, Function, Layer, Nanos, Profile, Site};
 
 /// The name of the site that holds the calls past the limit on sites.
 pub const OTHER_SITES: &str = "(other sites)";
@@ -131,6 +131,12 @@ pub fn caller(frame: &Frame) -> String {
     let name = name.filter(|name| name.ends_with(char::is_alphanumeric) && !name.ends_with("operator"));
     let name = shortened(name.unwrap_or(&frame.symbol), LONGEST_NAME);
     if frame.file.is_empty() { name.into() } else { format!("{} in {name}", place(frame)) }
+}
+
+/// `MPI_Send at solve.f90:88 in relax`.
+pub fn call(profile: &Profile, site: &Site) -> String {
+    let place = site.frames.first().map_or(OTHER_SITES.into(), caller);
+    format!("{} at {place}", profile.function(site.function).name)
 }
 
 pub fn layer(layer: Layer) -> &'static str {

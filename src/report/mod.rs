@@ -3,6 +3,7 @@
 
 #[cfg(feature = "cli")]
 pub mod csv;
+pub mod findings;
 pub mod format;
 pub mod page;
 #[cfg(feature = "cli")]

@@ -19,6 +19,7 @@ pub struct CsvTable {
 
 pub static TABLES: &[CsvTable] = &[
     CsvTable { name: "summary", about: "The figures of the whole run", fill: ranks::summary },
+    CsvTable { name: "findings", about: "What limits the job, and what to try", fill: program::findings },
     CsvTable { name: "ranks", about: "Each rank's time, bytes and ending", fill: ranks::ranks },
     CsvTable { name: "functions", about: "Each rank's calls of each function", fill: ranks::functions },
     CsvTable { name: "files", about: "Each file, by layer", fill: program::files },

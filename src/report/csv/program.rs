@@ -7,6 +7,7 @@ use crate::analysis::functions::size_range;
 use crate::analysis::totals::SIZE_BIN_NAMES;
 use crate::analysis::{Analysis, files, places};
 use crate::profile::{Frame, Spread};
+use crate::report::findings::worded;
 use crate::report::format;
 
 const SPREAD: &str = "ranks,slowest_rank,slowest_seconds,fastest_rank,fastest_seconds,seconds_variance";
@@ -14,6 +15,20 @@ const SPREAD: &str = "ranks,slowest_rank,slowest_seconds,fastest_rank,fastest_se
 fn end_with_spread(sheet: &mut Sheet, spread: &Spread) -> io::Result<()> {
     let Spread { ranks, slowest, fastest, time_variance, .. } = spread;
     sheet.row(&[ranks, &slowest.rank, &slowest.time, &fastest.rank, &fastest.time, time_variance])
+}
+
+pub fn findings(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    sheet.header("rule,seconds,share,title,path,function,file,line,symbol,ranks,evidence,next_step")?;
+    for told in worded(analysis) {
+        let finding = &told.finding;
+        let function = finding.site.map(|site| &*analysis.profile.function(site.function).name);
+        let frame = finding.site.and_then(|site| site.frames.first());
+        sheet.cells(&[&finding.cause.rule(), &finding.at_stake, &finding.share, &told.title, &told.file])?;
+        sheet.cells(&[&function, &frame.map(|frame| &*frame.file), &frame.map(|frame| frame.line)])?;
+        sheet.cells(&[&frame.map(|frame| &*frame.symbol), &finding.ranks.to_string()])?;
+        sheet.row(&[&told.evidence, &told.next_step])?;
+    }
+    Ok(())
 }
 
 pub fn files(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {

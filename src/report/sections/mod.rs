@@ -2,6 +2,7 @@
 
 mod communication;
 mod files;
+mod findings;
 mod functions;
 mod incomplete;
 pub mod network;
@@ -46,6 +47,7 @@ impl Section {
 
 /// In the report's order. Users' scripts search for the titles.
 pub static SECTIONS: &[Section] = &[
+    Section::new("findings", "Findings", findings::render),
     Section::new("summary", "Summary of this run", summary::render),
     Section::new("list", "Instrumented function list", functions::list),
     Section::new("functions", "Per function summary", functions::summary),

@@ -41,9 +41,7 @@ pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         );
         cells.extend([tally.calls.to_string(), format::bytes(tally.bytes_out + tally.bytes_in)]);
         let blanks = vec![String::new(); cells.len()];
-        let name = &analysis.profile.function(site.function).name;
-        let place = site.frames.first().map_or(format::OTHER_SITES.into(), caller);
-        table.row(cells.into_iter().chain([format!("{name} at {place}")]));
+        table.row(cells.into_iter().chain([format::call(analysis.profile, site)]));
         for frame in site.frames.iter().skip(1) {
             table.row(blanks.iter().cloned().chain([format!("  from {}", caller(frame))]));
         }

@@ -1,0 +1,229 @@
+//! The rules about cores, waiting and messages.
+
+use super::pools::{Kind, Pool, pools};
+use super::{Cause, Finding, Imbalance, matters};
+use crate::analysis::arithmetic::{first_max, mean, ratio, scaled, share, sum};
+use crate::analysis::balance::{Unevenness, balance};
+use crate::analysis::binding::{self, BindingRemark, Fault};
+use crate::analysis::functions::transfers;
+use crate::analysis::hosts::hosts;
+use crate::analysis::network::{Network, Reordering, TcpRemark};
+use crate::analysis::{Analysis, RankSet};
+use crate::profile::{Bytes, Nanos, Site, SizeCounts, Tag};
+
+/// The entries of a [`SizeCounts`] that count as small: below 1024 bytes.
+const SMALL_ENTRIES: usize = 11;
+const MANY_MESSAGES_A_RANK: u64 = 1000;
+/// A message is taken to cost as much as sending this many bytes...
+const BYTES_PER_MESSAGE: u64 = 1 << 13;
+/// ...and a small one at most this many nanoseconds. The rest is waiting.
+const SLOWEST_SMALL_MESSAGE: u64 = 50_000;
+const MANY_POLLS: u64 = 10_000;
+/// Polling is busy from this many polls for each other call.
+const POLLS_PER_CALL: u64 = 10;
+const DOMINANT: f64 = 0.2;
+/// Fewer communicators or windows than this are the program's set-up.
+const MANY_MADE: u64 = 100;
+/// What a rank is taken to lose to another on the same core's other hardware thread.
+const LOSS_TO_A_SIBLING: f64 = 1.0 / 3.0;
+
+pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
+    let binding = binding(analysis);
+    let Some(computing) = Unevenness::of(analysis, |rank| rank.split.compute) else { return Vec::new() };
+    let Some(balance) = balance(analysis) else { return binding.into_iter().collect() };
+    let (summary, pools) = (&analysis.summary, pools(analysis));
+    let slowest_io = summary.slowest_io.map(|slowest| slowest.time).unwrap_or_default();
+    // Waiting in a call that never returned is a hang, which has a section of its own.
+    let hanging = analysis.per_rank(analysis.ranks.iter().map(|rank| rank.open_comm).sum());
+    let mut inquiry = Inquiry {
+        analysis,
+        pools: &pools,
+        lateness: computing.excess.min(balance.imbalance) - hanging,
+        budget: summary.mean.comm - computing.excess.max(hanging) - (slowest_io - summary.mean.io),
+        found: Vec::new(),
+    };
+    if let Some(binding) = binding {
+        // Ranks that take turns on a core are late, and so is the one that shares its core unlike the rest.
+        if binding.ranks.contains(computing.most.0) && binding.ranks.len() < analysis.ranks.len() as u64 {
+            inquiry.lateness = inquiry.lateness - binding.at_stake;
+        }
+        inquiry.blame(Some(binding));
+    }
+    inquiry.polling(&computing);
+    inquiry.imbalance(&computing);
+    inquiry.tcp();
+    inquiry.placement();
+    inquiry.small_messages();
+    inquiry.collective();
+    inquiry.found
+}
+
+/// Unbound ranks make no finding, as a profile cannot tell what that cost.
+fn binding<'a>(analysis: &Analysis<'a>) -> Option<Finding<'a>> {
+    let weigh = |remark: &BindingRemark| {
+        let ranks = analysis.profile.ranks.iter().filter(|rank| remark.ranks.contains(rank.rank));
+        let times = ranks.filter_map(|rank| {
+            let used = rank.resources.as_ref()?;
+            Some((rank.wall, (used.user_time + used.system_time).min(rank.wall)))
+        });
+        let count = times.clone().count() as u64;
+        let running = mean(times.clone().map(|times| times.1).sum(), count);
+        let stopped = mean(times.map(|times| times.0).sum(), count) - running;
+        let seating = remark.example;
+        let ranks_a_core = ratio(seating.ranks as u64, (seating.cores - seating.idle_cores) as u64);
+        match remark.fault {
+            // A rank that sleeps is stopped too, so the loss is bounded by what its rivals ran.
+            Fault::Outnumbered => stopped.min(scaled(running, ranks_a_core - 1.0)),
+            Fault::SharedCore => stopped.min(scaled(running, (ranks_a_core - 1.0).max(1.0))),
+            Fault::SharedThreads => scaled(running, LOSS_TO_A_SIBLING),
+            Fault::Unbound => Nanos(0),
+        }
+    };
+    let remark = first_max(binding::remarks(&hosts(analysis.profile)), weigh)?;
+    let ranks = remark.ranks.clone();
+    Some(Finding { ranks, ..Finding::new(analysis, weigh(&remark), Cause::Binding(remark))? })
+}
+
+struct Inquiry<'a, 'b> {
+    analysis: &'b Analysis<'a>,
+    pools: &'b [Pool],
+    /// What even computation would save, and no finding has claimed.
+    lateness: Nanos,
+    /// The average rank's communication time that neither a busier rank nor a finding explains.
+    budget: Nanos,
+    found: Vec<Finding<'a>>,
+}
+
+impl<'a, 'b> Inquiry<'a, 'b> {
+    fn blame(&mut self, finding: Option<Finding<'a>>) {
+        self.budget = self.budget - finding.as_ref().map_or(Nanos(0), |finding| finding.at_stake);
+        self.found.extend(finding);
+    }
+
+    /// A finding that takes its time from the budget, at the costliest site of that kind.
+    fn claim(&mut self, time: Nanos, kind: Option<Kind>, cause: Cause<'a>) {
+        let finding = Finding::new(self.analysis, time.min(self.budget), cause);
+        self.blame(finding.map(|finding| Finding { site: kind.and_then(|kind| self.site(kind)), ..finding }));
+    }
+
+    fn pool(&self, kind: Kind) -> Option<&'b Pool> {
+        self.pools.iter().find(|pool| pool.kind == kind)
+    }
+
+    fn site(&self, kind: Kind) -> Option<&'a Site> {
+        self.costliest_site(|site| {
+            Kind::of(site.function.0.into(), self.analysis.profile.function(site.function)) == Some(kind)
+        })
+    }
+
+    fn costliest_site(&self, fits: impl Fn(&Site) -> bool) -> Option<&'a Site> {
+        let sites = self.analysis.profile.sites.iter().filter(|site| !site.frames.is_empty() && fits(site));
+        first_max(sites, |site| site.tally.time)
+    }
+
+    /// A rank that polls for a late one is told of both in this one finding.
+    fn polling(&mut self, computing: &Unevenness) {
+        let Some(polls) = self.pool(Kind::Polls) else { return };
+        let other_calls = self.pool(Kind::Messages).map_or(0, |pool| pool.tally.calls);
+        if polls.calls_of_slowest < MANY_POLLS || polls.tally.calls / POLLS_PER_CALL < other_calls {
+            return;
+        }
+        let at_stake = self.analysis.per_rank(polls.tally.time);
+        let is_waiting = matters(self.analysis, self.lateness) && computing.most.0 != polls.slowest.rank;
+        let waited_for = if is_waiting { computing.busiest.clone() } else { RankSet::default() };
+        let cause = Cause::Polling { calls: polls.calls_of_slowest, time: polls.slowest.time, waited_for };
+        let Some(finding) = Finding::new(self.analysis, at_stake, cause) else { return };
+        self.budget = self.budget - (at_stake - self.lateness);
+        self.lateness = self.lateness - at_stake;
+        let ranks = [polls.slowest.rank].into_iter().collect();
+        self.found.push(Finding { ranks, site: self.site(Kind::Polls), ..finding });
+    }
+
+    fn imbalance(&mut self, computing: &Unevenness) {
+        let shifting = self.pools.iter().map(Pool::common_waiting).sum::<Nanos>().min(self.budget);
+        self.budget = self.budget - shifting;
+        let &Unevenness { most, least, mean, .. } = computing;
+        let (ranks, imbalance) = if shifting > self.lateness {
+            let measured = self.pools.iter().map(|pool| pool.tally.waiting).sum::<Nanos>() >= shifting;
+            (RankSet::default(), Imbalance::Shifting { waiting: shifting + self.lateness, measured })
+        } else if computing.busiest.len() * 2 > self.analysis.ranks.len() as u64 {
+            ([least.0].into_iter().collect(), Imbalance::Idle { least, mean })
+        } else {
+            (computing.busiest.clone(), Imbalance::Busy { most, mean })
+        };
+        let finding = Finding::new(self.analysis, self.lateness + shifting, Cause::Imbalance(imbalance));
+        let is_mpi = |site: &Site| {
+            let function = self.analysis.profile.function(site.function);
+            !function.is_init() && (function.tag.is_communication() || function.tag == Tag::CollectiveIo)
+        };
+        let site = self.costliest_site(is_mpi).filter(|site| {
+            // Ranks may also just finish at different times.
+            self.analysis.per_rank(site.tally.time) >= scaled(self.lateness + shifting, 0.1)
+        });
+        self.found.extend(finding.map(|finding| Finding { ranks, site, ..finding }));
+    }
+
+    fn tcp(&mut self) {
+        let network = Network::of(self.analysis);
+        let carried = |remark: &TcpRemark| match remark {
+            TcpRemark::WithinNode => network.on_node.tcp.unwrap_or_default(),
+            TcpRemark::BesideFabric => network.off_node.tcp.unwrap_or_default(),
+        };
+        let Some(remark) = first_max(network.remarks(), carried) else { return };
+        let over_tcp: Bytes = network.remarks().map(|remark| carried(&remark)).sum();
+        let part = ratio(over_tcp.0, (self.analysis.summary.sent.bytes - network.to_self).0).min(1.0);
+        self.claim(scaled(self.budget, part), None, Cause::Tcp(remark, carried(&remark)));
+    }
+
+    fn placement(&mut self) {
+        // The search is slow, so it runs only where it could lead to a finding.
+        let time = self.pool(Kind::Messages).map_or(Nanos(0), Pool::mean_time).min(self.budget);
+        let reordering = matters(self.analysis, time).then(|| Reordering::of(self.analysis)).flatten();
+        if let Some(reordering) = reordering.filter(Reordering::pays) {
+            let part =
+                (reordering.possible_share - reordering.measured_share) / (1.0 - reordering.measured_share);
+            self.claim(scaled(time, part), None, Cause::Placement(reordering));
+        }
+    }
+
+    fn small_messages(&mut self) {
+        let Some(pool) = self.pool(Kind::Messages) else { return };
+        let mut sizes = SizeCounts::default();
+        let functions = self.analysis.profile.functions.iter();
+        for function in functions.filter(|function| function.tag == Tag::PointToPoint) {
+            sizes.add(&function.sizes_out.0);
+        }
+        let (all, small) = (transfers(&sizes), sum(sizes.0.iter().take(SMALL_ENTRIES).copied()));
+        let part = ratio(small, sum([all, pool.tally.bytes_out.0 / BYTES_PER_MESSAGE]));
+        let messages = small / pool.ranks;
+        if messages >= MANY_MESSAGES_A_RANK && part >= 0.5 {
+            let time =
+                scaled(pool.transfer(), part).min(Nanos(messages.saturating_mul(SLOWEST_SMALL_MESSAGE)));
+            let cause = Cause::SmallMessages {
+                messages,
+                share_of_messages: ratio(small, all),
+                time: pool.mean_time(),
+            };
+            self.claim(time, Some(Kind::Messages), cause);
+        }
+    }
+
+    fn collective(&mut self) {
+        let collectives = self.pools.iter().filter_map(|pool| {
+            let Kind::Collective(index) = pool.kind else { return None };
+            let function = &self.analysis.profile.functions[index];
+            (function.tag == Tag::Collective || pool.tally.calls / pool.ranks >= MANY_MADE)
+                .then_some((pool, function))
+        });
+        let Some((pool, function)) = first_max(collectives, |(pool, _)| pool.transfer()) else { return };
+        if share(pool.transfer().min(self.budget), self.analysis.summary.wall) >= DOMINANT {
+            let cause = Cause::Collective {
+                function,
+                calls: pool.tally.calls / pool.ranks,
+                time: pool.mean_time(),
+                bytes_per_call: Bytes(pool.tally.bytes_out.max(pool.tally.bytes_in).0 / pool.tally.calls),
+            };
+            self.claim(pool.transfer(), Some(pool.kind), cause);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Communication time by kind of call, with waiting told apart from transfer.
+
+use crate::analysis::Analysis;
+use crate::analysis::arithmetic::{mean, total};
+use crate::profile::{Function, Nanos, RankCost, Tag, Tally};
+
+/// No working network needs longer than this for a call...
+const SLOWEST_CALL: u64 = 1_000_000;
+/// ...and this for a byte, in nanoseconds: 50 Mbytes a second.
+const SLOWEST_BYTE: u64 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Transfers between two ranks, non-blocking collectives, and the waits that complete either.
+    Messages,
+    Polls,
+    /// One blocking collective, by its place in the profile's functions.
+    Collective(usize),
+}
+
+impl Kind {
+    pub fn of(index: usize, function: &Function) -> Option<Self> {
+        const POLLS: [&str; 6] = [
+            "MPI_Test",
+            "MPI_Iprobe",
+            "MPI_Improbe",
+            "MPI_Win_test",
+            "MPI_Request_get_status",
+            "MPI_Parrived",
+        ];
+        let name = &function.name;
+        match function.tag {
+            _ if function.is_init() => None,
+            Tag::Wait if POLLS.iter().any(|poll| name.starts_with(poll)) => Some(Self::Polls),
+            Tag::Collective if name.starts_with("MPI_I") || name.ends_with("_init") => Some(Self::Messages),
+            Tag::Collective | Tag::Management => Some(Self::Collective(index)),
+            Tag::PointToPoint | Tag::Wait => Some(Self::Messages),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Pool {
+    pub kind: Kind,
+    /// Summed over the ranks that made such calls.
+    pub tally: Tally,
+    pub ranks: u64,
+    pub slowest: RankCost,
+    pub calls_of_slowest: u64,
+    /// The rank that comes last does not wait for those that always come earlier.
+    least_time: Nanos,
+    /// The longest that any rank's calls and bytes could take.
+    plausible: Nanos,
+}
+
+impl Pool {
+    pub fn mean_time(&self) -> Nanos {
+        mean(self.tally.time, self.ranks)
+    }
+
+    /// The time that would be left if all ranks always came at once.
+    pub fn transfer(&self) -> Nanos {
+        self.least_time.min(self.plausible).min(mean(self.tally.time - self.tally.waiting, self.ranks))
+    }
+
+    /// The waiting that even the rank that waits least has to do.
+    pub fn common_waiting(&self) -> Nanos {
+        self.least_time - self.transfer()
+    }
+}
+
+pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
+    let functions = &analysis.profile.functions;
+    let kinds: Vec<_> = functions.iter().enumerate().map(|(at, function)| Kind::of(at, function)).collect();
+    let mut pools: Vec<Option<Pool>> = vec![None; functions.len() + 2];
+    for rank in &analysis.profile.ranks {
+        let calls = rank.functions.iter().filter_map(|&(id, tally)| Some((kinds[usize::from(id.0)]?, tally)));
+        let joined = [Kind::Messages, Kind::Polls]
+            .map(|kind| (kind, total(calls.clone().filter(|call| call.0 == kind).map(|call| call.1))));
+        let single = calls.clone().filter(|call| matches!(call.0, Kind::Collective(_)));
+        for (kind, tally) in single.chain(joined).filter(|call| call.1.calls > 0) {
+            let place = match kind {
+                Kind::Messages => 0,
+                Kind::Polls => 1,
+                Kind::Collective(index) => index + 2,
+            };
+            let cost =
+                RankCost { rank: rank.rank, time: tally.time, bytes: tally.bytes_out + tally.bytes_in };
+            let pool = pools[place].get_or_insert(Pool {
+                kind,
+                tally: Tally::default(),
+                ranks: 0,
+                slowest: cost,
+                calls_of_slowest: tally.calls,
+                least_time: tally.time,
+                plausible: Nanos(0),
+            });
+            if cost.time > pool.slowest.time {
+                (pool.slowest, pool.calls_of_slowest) = (cost, tally.calls);
+            }
+            pool.tally += tally;
+            pool.ranks += 1;
+            pool.least_time = pool.least_time.min(tally.time);
+            // Making a communicator or a window moves no bytes, and may take any time.
+            let is_unbounded = matches!(kind, Kind::Collective(at) if functions[at].tag == Tag::Management);
+            let longest = Nanos(tally.calls.saturating_mul(SLOWEST_CALL))
+                + Nanos(cost.bytes.0.saturating_mul(SLOWEST_BYTE));
+            pool.plausible = pool.plausible.max(if is_unbounded { tally.time } else { longest });
+        }
+    }
+    pools.into_iter().flatten().collect()
+}

@@ -1,0 +1,149 @@
+//! The words of the findings about cores, waiting and messages.
+
+use super::{Words, files};
+use crate::analysis::Analysis;
+use crate::analysis::binding::{BindingRemark, Fault, Seating};
+use crate::analysis::findings::{Cause, Finding, Imbalance};
+use crate::profile::{Bytes, Function, Tag};
+use crate::report::format::{self, bytes, counted, duration, percent};
+use crate::report::sections::network;
+
+/// A collective that moves less than this is bound by latency.
+const SMALL_COLLECTIVE: Bytes = Bytes(1 << 13);
+
+fn told(title: impl Into<String>, evidence: String, next_step: impl Into<String>) -> Words {
+    Words { title: title.into(), evidence, next_step: next_step.into() }
+}
+
+pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
+    let ranks = format::ranks(&finding.ranks);
+    match &finding.cause {
+        Cause::File(rule, work, other_files) => files::words(*rule, work, *other_files),
+        Cause::Imbalance(cause) => imbalance(cause, &ranks),
+        Cause::SmallMessages { messages, share_of_messages, time } => told(
+            "Many small messages",
+            format!(
+                "The average rank sends {messages} messages below 1024 bytes, {} of all, and spends {} on \
+                 messages.",
+                percent(*share_of_messages),
+                duration(*time)
+            ),
+            "Pack what goes to the same rank into one message.",
+        ),
+        Cause::Polling { calls, time, waited_for } => {
+            let evidence = format!("{calls} tests and probes took {} on {ranks}.", duration(*time));
+            let next_step = if waited_for.is_empty() {
+                "Poll less often. Where there is nothing else to do, block in MPI_Wait or MPI_Probe.".into()
+            } else {
+                format!(
+                    "It is waiting for {}: give it work to do meanwhile, then block in MPI_Wait or MPI_Probe.",
+                    format::ranks(waited_for)
+                )
+            };
+            told("Busy polling", evidence, next_step)
+        }
+        Cause::Collective { function, calls, time, bytes_per_call } => {
+            let size = match *bytes_per_call {
+                Bytes(0) => String::new(),
+                size => format!(" of {} bytes", bytes(size)),
+            };
+            let doubt = if analysis.profile.run.split_collectives {
+                ""
+            } else {
+                " -cblk would tell how much of that is waiting."
+            };
+            told(
+                format!("{} dominates", function.name),
+                format!(
+                    "The average rank spends {} in {}{size}.{doubt}",
+                    duration(*time),
+                    counted(*calls, "call")
+                ),
+                collective_advice(function, *bytes_per_call),
+            )
+        }
+        Cause::Tcp(remark, carried) => {
+            let (fact, advice) = network::wording(*remark);
+            told(
+                "Messages go over TCP",
+                format!("{fact} The sockets sent {} bytes.", bytes(*carried)),
+                advice,
+            )
+        }
+        Cause::Binding(remark) => binding(remark, &ranks),
+        Cause::Placement(reordering) => told(
+            "Ranks that talk to each other are on different nodes",
+            format!(
+                "{} of the point-to-point bytes stay on-node. Another rank order keeps {} there: {} fewer \
+                 between nodes.",
+                percent(reordering.measured_share),
+                percent(reordering.possible_share),
+                bytes(reordering.saved)
+            ),
+            "Run `mpiprof place PROFILE`, which writes that order and the line that launches it.",
+        ),
+    }
+}
+
+fn imbalance(cause: &Imbalance, ranks: &str) -> Words {
+    const TITLE: &str = "Load imbalance";
+    let computes = |(rank, time), mean| {
+        format!("Rank {rank} computes for {}, and the average rank for {}.", duration(time), duration(mean))
+    };
+    match *cause {
+        Imbalance::Busy { most, mean } => {
+            told(TITLE, computes(most, mean), format!("Move work from {ranks} to the others."))
+        }
+        Imbalance::Idle { least, mean } => {
+            told(TITLE, computes(least, mean), format!("Give {ranks} an equal share of the work."))
+        }
+        Imbalance::Shifting { waiting, measured } => told(
+            TITLE,
+            format!(
+                "Ranks take turns at being late, and wait {} for each other{}.",
+                duration(waiting),
+                if measured { "" } else { ": their calls take far longer than their bytes need" }
+            ),
+            "Even out the work within each step, not just over the run, or let ranks go on without waiting: \
+             use non-blocking calls.",
+        ),
+    }
+}
+
+fn collective_advice(function: &Function, size: Bytes) -> String {
+    let name = function.name.trim_start_matches("MPI_");
+    let overlap = format!("overlap it with computation through MPI_I{}", name.to_lowercase());
+    match name {
+        _ if function.tag == Tag::Management => "Make each communicator or window once, and reuse it.".into(),
+        "Barrier" => "Remove the barrier: messages and other collectives already order the ranks.".into(),
+        _ if size < SMALL_COLLECTIVE => {
+            format!("Call it less often, with several values in one call, or {overlap}.")
+        }
+        _ => format!("Send only the data that the other ranks need, or {overlap}."),
+    }
+}
+
+fn binding(remark: &BindingRemark, ranks: &str) -> Words {
+    let Seating { host, ranks: seated, cores, idle_cores } = remark.example;
+    let others = match remark.nodes - 1 {
+        0 => String::new(),
+        others => format!(" Likewise on {}.", counted(others, "more node")),
+    };
+    if remark.fault == Fault::Outnumbered {
+        let evidence =
+            format!("{host} has {seated} ranks on {}, so they take turns.{others}", counted(cores, "core"));
+        return told(
+            "More ranks than cores",
+            evidence,
+            format!("Run at most {} on such a node.", counted(cores, "rank")),
+        );
+    }
+    told(
+        "Ranks share a core",
+        format!(
+            "The binding crowds {ranks} together, while {host} has {} with no rank.{others}",
+            counted(idle_cores, "core")
+        ),
+        "Bind each rank to a core of its own: mpiexec --map-by core --bind-to core, or srun --cpu-bind=cores.",
+    )
+}

@@ -1,0 +1,190 @@
+//! The words of the findings about files. The advice follows the layer that the program calls.
+
+use super::Words;
+use crate::analysis::findings::{FileRule, FileWork};
+use crate::profile::Layer;
+use crate::report::format::{bytes, counted, duration, percent};
+
+pub(super) fn words(rule: FileRule, work: &FileWork, other_files: usize) -> Words {
+    let (title, mut evidence, next_step) = match rule {
+        FileRule::MetadataStorm => metadata(work),
+        FileRule::SameFileRead => same_file(work),
+        FileRule::CollectiveOverhead => overhead(work),
+        FileRule::IndependentIo => independent(work),
+        FileRule::RandomAccess => random(work),
+        FileRule::SmallIo => small(work),
+        FileRule::OneRankIo => one_rank(work),
+        FileRule::Straggler => straggler(work),
+    };
+    if other_files > 0 {
+        evidence += &format!(" Likewise {}.", counted(other_files, "other file"));
+    }
+    Words { title, evidence, next_step }
+}
+
+/// The title, the evidence and the next step.
+type Told = (String, String, String);
+
+fn verb(work: &FileWork) -> &'static str {
+    if work.is_mostly_read() { "read" } else { "write" }
+}
+
+/// `4000 writes of 64 bytes on average, on 2 ranks, took 1.20 s`.
+fn calls(work: &FileWork) -> String {
+    let counts = &work.used.counts;
+    let noun = if counts.read.calls > 0 && counts.write.calls > 0 {
+        "reads and writes".into()
+    } else {
+        format!("{}s", verb(work))
+    };
+    let who = match work.used.ranks {
+        1 => format!("rank {}", work.slowest.rank),
+        ranks => format!("{ranks} ranks"),
+    };
+    let (size, time) = (bytes(work.mean_size()), duration(work.slowest.time));
+    format!("{} {noun} of {size} bytes on average, by {who}, took {time}", work.transfers.calls)
+}
+
+fn metadata(work: &FileWork) -> Told {
+    let counts = &work.used.counts;
+    let parts = [(counts.opens, "open"), (counts.stats, "stat"), (counts.removals, "removal")];
+    let parts: Vec<_> = parts.iter().filter(|part| part.0 > 0).map(|&(n, noun)| counted(n, noun)).collect();
+    let evidence = format!(
+        "{} of {} took {}, which is {} of the time spent on them.",
+        parts.join(", "),
+        counted(work.files, "file"),
+        duration(work.metadata_time),
+        percent(work.metadata_share()),
+    );
+    let is_repeated = |count: u64| count / 4 >= work.files as u64;
+    let is_repeated_on_a_rank = |count: u64| is_repeated(count / u64::from(work.used.ranks.max(1)));
+    let next_step = match () {
+        () if work.is_system() => {
+            "Put the libraries and Python packages on a node-local disk, or in one container image."
+        }
+        () if is_repeated_on_a_rank(counts.opens) => {
+            "Open each file once and keep it open, outside the loop."
+        }
+        () if is_repeated_on_a_rank(counts.stats) => {
+            "Ask for a file's state once and keep the answer; to wait for another rank, use a message."
+        }
+        () if is_repeated(counts.opens) => "Let one rank open the file, and pass its data on with MPI.",
+        () => "Keep the data in a few large files, such as one MPI-IO or HDF5 file for all ranks and steps.",
+    };
+    ("Opening and checking files costs more than their data".into(), evidence, next_step.into())
+}
+
+fn same_file(work: &FileWork) -> Told {
+    let evidence = format!(
+        "{} ranks each read about {} bytes from its start, which took {}.",
+        work.used.ranks,
+        bytes(work.slowest.bytes),
+        duration(work.slowest.time),
+    );
+    let next_step = "Read it on one rank and send it to the others with MPI_Bcast.";
+    ("Every rank reads the same file".into(), evidence, next_step.into())
+}
+
+fn overhead(work: &FileWork) -> Told {
+    let posix = work.used.mpi_io.as_ref().map(|split| split.posix).unwrap_or_default();
+    let evidence = format!("{}, but the file system needed only {} of that.", calls(work), duration(posix));
+    let next_step = match () {
+        () if work.metadata_time > work.transfer_time() => {
+            "Most of it is in opening, closing and setting views: do those once, and keep the file open."
+        }
+        () if work.has_large_calls() => {
+            "If each rank's part is one block, use independent calls. If not, try more aggregators and a \
+             larger buffer: the hints cb_nodes and cb_buffer_size."
+        }
+        () => {
+            "Each collective call makes the ranks meet: gather the pieces and move them in a few large calls."
+        }
+    };
+    ("Collective I/O is mostly overhead".into(), evidence, next_step.into())
+}
+
+fn independent(work: &FileWork) -> Told {
+    let beneath = work.calls_beneath.map(|calls| format!(" They became {}.", counted(calls, "POSIX call")));
+    let evidence = format!(
+        "{}; {} of them were independent, each for scattered parts of the file.{}",
+        calls(work),
+        percent(work.independent_share()),
+        beneath.unwrap_or_default()
+    );
+    let next_step = if work.through_hdf5 {
+        "Select all of a rank's parts at once, and call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE.".into()
+    } else {
+        format!(
+            "Describe each rank's parts with MPI_File_set_view and move them in one MPI_File_{}_all, which \
+             merges them.",
+            verb(work)
+        )
+    };
+    ("Independent MPI-IO could be collective".into(), evidence, next_step)
+}
+
+fn random(work: &FileWork) -> Told {
+    let evidence = format!("{}; {} of them went back in the file.", calls(work), work.transfers.random);
+    let next_step = match () {
+        () if work.through_hdf5 => {
+            "Give the dataset chunks that match the order of access (H5Pset_chunk), and a cache that holds them."
+        }
+        () if work.is_mostly_read() => "Read the range once in large blocks, and pick the records in memory.",
+        () => "Put the records in order in memory, and write them in large blocks.",
+    };
+    (format!("Random {}s", verb(work)), evidence, next_step.into())
+}
+
+fn small(work: &FileWork) -> Told {
+    let syncs = work.used.counts.syncs;
+    let is_synced = syncs.saturating_mul(10) >= work.small_calls();
+    let synced = if is_synced { format!(", with {syncs} syncs") } else { String::new() };
+    let verb = verb(work);
+    let next_step = match work.used.layer {
+        _ if is_synced => "Sync or flush once for many writes, not after each.".into(),
+        _ if work.through_hdf5 => format!("Move whole arrays or large hyperslabs in each H5D{verb}."),
+        Layer::Stdio => format!(
+            "Move whole arrays in binary with one f{verb} each. If it must be text, give the stream a \
+             larger buffer with setvbuf."
+        ),
+        _ => format!("Use a buffer, so that each {verb} moves 1 Mbyte or more."),
+    };
+    (format!("Many small {verb}s"), format!("{}{synced}.", calls(work)), next_step)
+}
+
+fn one_rank(work: &FileWork) -> Told {
+    let evidence = format!(
+        "Rank {} moved {} bytes, {} of the file's traffic, in {}.",
+        work.slowest.rank,
+        bytes(work.slowest.bytes),
+        percent(work.slowest_share_of_bytes()),
+        duration(work.slowest.time),
+    );
+    let verb = verb(work);
+    let next_step = if work.through_hdf5 {
+        format!("Open the file on all ranks with H5Pset_fapl_mpio, and let each {verb} its own hyperslab.")
+    } else {
+        format!("Let each rank {verb} its own part, with MPI_File_{verb}_at_all or a parallel I/O library.")
+    };
+    (format!("One rank does the {}ing", verb.trim_end_matches('e')), evidence, next_step)
+}
+
+fn straggler(work: &FileWork) -> Told {
+    let rank = work.slowest.rank;
+    let evidence = format!(
+        "Rank {rank} took {} against an average of {} on {} ranks, and moved {} of the bytes.",
+        duration(work.slowest.time),
+        duration(work.mean_time),
+        work.used.ranks,
+        percent(work.slowest_share_of_bytes()),
+    );
+    let next_step = if work.slowest_moved_more() {
+        "Divide the file's data evenly among the ranks.".into()
+    } else {
+        format!(
+            "It moves no more than the others, so see what else rank {rank} does to the file, such as syncs \
+             or locks. If nothing, check its node and the file's striping."
+        )
+    };
+    ("One rank lags on a shared file".into(), evidence, next_step)
+}

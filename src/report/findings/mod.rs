@@ -1,0 +1,72 @@
+//! The findings in words, which the text report, the CSV table and the page all use.
+
+mod communication;
+mod files;
+
+use super::format::{self, duration, percent};
+use crate::analysis::Analysis;
+use crate::analysis::findings::{self, Cause, Finding, LEAST_SHARE, LEAST_TIME};
+
+/// Its texts are plain, and may hold users' text.
+#[derive(Clone, Debug)]
+pub struct Worded<'a> {
+    /// The rule, the seconds at stake, the ranks and the call site.
+    pub finding: Finding<'a>,
+    /// A few words, with no full stop.
+    pub title: String,
+    /// Sentences with the figures.
+    pub evidence: String,
+    /// The path of the file concerned, or a pattern of paths.
+    pub file: Option<String>,
+    /// `MPI_Send at halo.c:88 in exchange`.
+    pub call: Option<String>,
+    pub next_step: String,
+}
+
+struct Words {
+    title: String,
+    evidence: String,
+    next_step: String,
+}
+
+/// The most seconds first.
+pub fn worded<'a>(analysis: &Analysis<'a>) -> Vec<Worded<'a>> {
+    let word = |finding: Finding<'a>| {
+        let Words { title, evidence, next_step } = communication::words(&finding, analysis);
+        let file = if let Cause::File(_, work, _) = &finding.cause { Some(work.name.clone()) } else { None };
+        let call = finding.site.map(|site| format::call(analysis.profile, site));
+        Worded { finding, title, evidence, file, call, next_step }
+    };
+    findings::findings(analysis).into_iter().map(word).collect()
+}
+
+impl Worded<'_> {
+    /// `up to 1.25 s, 40.0% of the run`.
+    pub fn stake(&self) -> String {
+        format!("up to {}, {} of the run", duration(self.finding.at_stake), percent(self.finding.share))
+    }
+}
+
+/// What to say where there is no finding.
+pub fn none_found(analysis: &Analysis) -> String {
+    let summary = &analysis.summary;
+    if summary.wall < LEAST_TIME {
+        return format!("No findings: the run is too short to judge, at under {}.", duration(LEAST_TIME));
+    }
+    let [compute, comm, io] = summary.mean.shares();
+    let mode = analysis.profile.run.mode;
+    let hint = match () {
+        () if io > compute.max(comm) && mode.records_beneath() => "Most of the time is I/O: see Files.",
+        () if io > compute.max(comm) => "Most of the time is I/O: see Files. -mio looks beneath MPI-IO.",
+        () if comm > compute => "Most of the time is communication: see Call sites.",
+        () if mode.records_communication() => {
+            "Most of the time is computation, which a processor profiler such as perf can break down."
+        }
+        () => "Run without -ios to have the communication judged too.",
+    };
+    format!(
+        "No findings: no known cause costs {:.0}% of the run and {} or more. {hint}",
+        LEAST_SHARE * 100.0,
+        duration(LEAST_TIME)
+    )
+}

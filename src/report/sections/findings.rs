@@ -1,0 +1,33 @@
+//! The section that opens the report.
+
+use std::io;
+
+use super::summary::split;
+use crate::analysis::Analysis;
+use crate::report::findings::{none_found, worded};
+use crate::report::page::Page;
+
+pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+    page.paragraph(&format!("{}.", split(analysis)))?;
+    if !analysis.profile.run.complete {
+        page.paragraph(&super::incomplete::remark(analysis))?;
+    }
+    let findings = worded(analysis);
+    if findings.is_empty() {
+        return page.paragraph(&none_found(analysis));
+    }
+    for (number, told) in (1..).zip(&findings) {
+        page.gap();
+        let heading = format!("{}: {}  [{}]", told.title, told.stake(), told.finding.cause.rule());
+        page.item(&format!("{number}. "), &heading)?;
+        for (label, text) in [
+            ("File", told.file.as_ref()),
+            ("Call", told.call.as_ref()),
+            ("Seen", Some(&told.evidence)),
+            ("Try", Some(&told.next_step)),
+        ] {
+            text.map_or(Ok(()), |text| page.item(&format!("   {label:<6}"), text))?;
+        }
+    }
+    Ok(())
+}
