@@ -46,6 +46,12 @@ with_micromamba() {
     micromamba create --quiet --yes --channel conda-forge --prefix "$@"
 }
 
+# mpi4py's wheel asks for MPICH by its usual name, which Debian changes.
+as_libmpi() {
+    mkdir "$1"
+    ln -s "$(realpath --no-symlinks "$(gcc -print-file-name="$2")")" "$1/libmpi.so.12"
+}
+
 # provide FOLDER INSTALLER PACKAGE...: the stamp comes last, so an install that was cut short is done again.
 provide() {
     local folder=$cache/$1 wanted=${*:3}
@@ -62,6 +68,7 @@ flock 9
 
 install_debian_packages
 provide python with_pip 'mpi4py==4.*' 'numpy==2.*'
+provide mpich-alias as_libmpi libmpich.so.12
 if [[ ${1-} == all ]]; then
     provide openmpi5 with_micromamba 'openmpi=5.0'
     provide mpich5 with_micromamba 'mpich=5.0'

@@ -4,7 +4,15 @@
 
 pub mod harness;
 
+mod applications;
 mod conformance;
+mod delivery;
+mod file_calls;
+mod harmless;
 mod known_answers;
+mod languages;
 mod network;
+mod other_tools;
 mod own_bugs;
+mod random;
+mod times;

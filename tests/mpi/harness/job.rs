@@ -121,6 +121,11 @@ impl Job {
         self
     }
 
+    /// Has a shell redirect each rank, as in `>output`.
+    pub fn redirect(self, redirections: &str) -> Self {
+        self.wrapper(["sh", "-c", &format!("exec \"$@\" {redirections}"), "sh"])
+    }
+
     /// Leaves `mpiprof` out.
     pub fn alone(mut self) -> Self {
         self.profiled = false;

@@ -29,3 +29,6 @@ use mpiprof::profile::Mode;
 pub const MPIPROF: &str = env!("CARGO_BIN_EXE_mpiprof");
 
 pub const MODES: [Mode; 3] = [Mode::Default, Mode::Mio, Mode::Ios];
+
+/// The profile of `ping.c`.
+pub const PING: &str = "* MPI_Init m 1 0 0\n0 MPI_Send p 1 10001 0\n1 MPI_Recv p 1 0 10001";

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Job, Program};
+use super::{Job, Program, source};
 
 /// `MPIPROF_TEST_MPIS` is `all` or a comma list of [names](Self::name). The default is Debian's two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,8 +46,35 @@ impl Mpi {
         Job::new(self, Program::new(source).build(self))
     }
 
+    /// A job of two ranks of this script in `tests/programs`.
+    pub fn python_job(self, script: &str) -> Job {
+        let job = Job::new(self, python()).args(["-B".into(), source(script)]);
+        // The wheel's own search would find whichever MPI is the system's default.
+        match self.prefix() {
+            Some(prefix) => job.env("MPI4PY_LIBMPI", prefix.join("lib/libmpi.so")),
+            None if self == Self::OpenMpi => job.env("MPI4PY_LIBMPI", "libmpi.so.40"),
+            None => {
+                job.env("MPI4PY_LIBMPI", "libmpi.so.12").env("LD_LIBRARY_PATH", cache().join("mpich-alias"))
+            }
+        }
+    }
+
+    /// Whether mpi4py's wheel has a module for it.
+    pub fn has_mpi4py(self) -> bool {
+        self != Self::Abi
+    }
+
     pub fn is_open_mpi(self) -> bool {
         matches!(self, Self::OpenMpi | Self::OpenMpi5)
+    }
+
+    /// Persistent collectives, partitioned transfers and sessions.
+    pub fn has_mpi_4(self) -> bool {
+        self != Self::OpenMpi
+    }
+
+    pub fn has_large_counts(self) -> bool {
+        !self.is_open_mpi()
     }
 
     pub fn has_fortran(self) -> bool {

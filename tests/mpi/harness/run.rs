@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::{fmt, fs};
 
-use mpiprof::profile::Profile;
+use mpiprof::profile::{Layer, Profile};
 
 use super::{Folder, Table};
 
@@ -20,7 +20,7 @@ pub struct Run {
 
 #[track_caller]
 pub fn load_profile(path: &Path) -> Profile {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+    Profile::load(path).unwrap()
 }
 
 impl Run {
@@ -58,16 +58,41 @@ impl Run {
         names
     }
 
+    /// The lines of standard output, sorted, since ranks print in any order.
+    pub fn sorted_lines(&self) -> Vec<&str> {
+        let mut lines: Vec<_> = self.stdout.lines().collect();
+        lines.sort_unstable();
+        lines
+    }
+
+    #[track_caller]
+    pub fn table(&self) -> Table {
+        Table::of(&self.profile())
+    }
+
+    /// The bytes that the profile has for a file of the job's folder through POSIX and stdio: written, then read.
+    #[track_caller]
+    pub fn file_bytes(&self, name: &str) -> (u64, u64) {
+        let path = self.folder.join(name);
+        let mut files = self.profile().files;
+        files.retain(|file| {
+            Path::new(&file.path) == path && matches!(file.layer, Layer::Posix | Layer::Stdio)
+        });
+        files.iter().fold((0, 0), |(out, into), file| {
+            (out + file.counts.write.bytes.0, into + file.counts.read.bytes.0)
+        })
+    }
+
     /// The profile has these rows of a [`Table`], and perhaps others.
     #[track_caller]
     pub fn assert_includes(&self, claims: &str) {
-        Table::of(&self.profile()).assert_includes(claims);
+        self.table().assert_includes(claims);
     }
 
     /// The profile has these rows of a [`Table`] and no others.
     #[track_caller]
     pub fn assert_exactly(&self, claims: &str) {
-        Table::of(&self.profile()).assert_exactly(claims);
+        self.table().assert_exactly(claims);
     }
 
     /// The profile has the rows that the program wrote down through `tally.h`, and no others.

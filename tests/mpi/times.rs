@@ -1,0 +1,70 @@
+//! Known delays show up in the right rank's right column.
+
+use std::process::Command;
+
+use mpiprof::profile::Mode;
+
+use crate::harness::{MPIPROF, Mpi, Program, Run, on_each_mpi};
+
+/// The cell of `mpiprof csv` in the row that starts with `key`.
+fn cell(run: &Run, table: &str, key: &str, column: &str) -> f64 {
+    let output = Command::new(MPIPROF).args(["csv", table]).arg(run.profile_path()).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    let column = text.lines().next().unwrap().split(',').position(|name| name == column).unwrap();
+    let row = text.lines().find(|line| line.starts_with(&format!("{key},"))).unwrap();
+    row.split(',').nth(column).unwrap().parse().unwrap()
+}
+
+/// The bounds hold on a busy machine too. They are widened by 1% for the calibration of the clock.
+#[track_caller]
+fn assert_between(least: f64, seconds: f64, most: f64) {
+    assert!((least * 0.99..=most * 1.01).contains(&seconds), "{seconds} s is not from {least} to {most} s");
+}
+
+#[test]
+fn sleeps_land_in_the_right_ranks_right_column() {
+    let slow_disk = Program::new("slow_disk.c").shared_library().build_without_mpi();
+    on_each_mpi(|mpi| {
+        let run = mpi.job("sleeps.c").mode(Mode::Mio).env("LD_PRELOAD", &slow_disk).run();
+        let table = run.table();
+        let own_clock = |rank: u32, function: &str| -> f64 {
+            let label = format!("{rank} {function} ");
+            run.stdout.lines().find_map(|line| line.strip_prefix(&label)).unwrap().parse().unwrap()
+        };
+        for (rank, function, tag, least, timed_call) in [
+            (0, "write", 'I', 0.1, "write"),
+            (0, "MPI_File_write_at", 'N', 0.1, "MPI_File_write_at"),
+            (0, "write", ':', 0.1, "MPI_File_write_at"),
+            (0, "MPI_File_write_at_all", 'C', 0.1, "MPI_File_write_at_all"),
+            (1, "MPI_Sendrecv", 'p', 0.5, "MPI_Sendrecv"),
+        ] {
+            assert_between(least, table.get(rank, function, tag).time.seconds(), own_clock(rank, timed_call));
+        }
+        assert_between(0.1, table.total("<").time.seconds(), table.total("C").time.seconds());
+
+        let seconds = |rank, kind| cell(&run, "ranks", rank, &format!("{kind}_seconds"));
+        assert_between(0.2, seconds("0", "compute"), seconds("0", "wall") - 0.3);
+        assert_between(0.3, seconds("0", "io"), seconds("0", "wall") - 0.2);
+        assert_between(0.5, seconds("1", "comm"), seconds("1", "wall"));
+        assert_eq!(seconds("1", "io"), 0.0);
+    });
+}
+
+#[test]
+fn one_writer_makes_a_run_io_intensive_though_the_average_is_low() {
+    let run = Mpi::OpenMpi.job("one_writer.c").ranks(4).run();
+    run.assert_matches_own_tally();
+    let wall = cell(&run, "summary", "wall_seconds", "value");
+    let writing = cell(&run, "ranks", "0", "io_seconds");
+    assert!(writing / 4.0 < 0.1 * wall, "{writing} s of {wall} s");
+    assert_between(writing, cell(&run, "summary", "effective_io_seconds", "value"), writing);
+    assert!(run.report().contains("I/O intensive"), "{}", run.report());
+}
+
+#[test]
+fn with_threads_no_share_leaves_the_wall_time() {
+    let run = Mpi::OpenMpi.job("threads.c").run();
+    for column in ["compute_seconds", "comm_seconds", "io_seconds"] {
+        assert_between(0.0, cell(&run, "ranks", "0", column), cell(&run, "ranks", "0", "wall_seconds"));
+    }
+}

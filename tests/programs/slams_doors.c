@@ -1,0 +1,20 @@
+/* Changes folder and closes every descriptor but the sockets and pipes that MPI lives on, standard error
+ * too. New files then take the freed numbers, and must stay empty. */
+#include "tally.h"
+
+int main(void) {
+    struct stat facts;
+    int files[40];
+    begin();
+    write_zeros(create("data"), 10001);
+    CHECK(chdir("elsewhere") == 0);
+    for (int file = 3; file < 4096; file++) {
+        if (fstat(file, &facts) == 0 && (S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode))) close(file);
+    }
+    for (int i = 0; i < LENGTH(files); i++) files[i] = create("empty");
+    close(STDERR_FILENO);
+    barrier();
+    MPI_Finalize();
+    for (int i = 0; i < LENGTH(files); i++) CHECK(fstat(files[i], &facts) == 0 && facts.st_size == 0);
+    return 0;
+}
