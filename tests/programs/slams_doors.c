@@ -7,6 +7,7 @@ int main(void) {
     int files[40];
     begin();
     write_zeros(create("data"), 10001);
+    barrier(); /* UCX needs its descriptors until the ranks have met. */
     CHECK(chdir("elsewhere") == 0);
     for (int file = 3; file < 4096; file++) {
         if (fstat(file, &facts) == 0 && (S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode))) close(file);
