@@ -34,6 +34,19 @@ need_python_tools() {
     PATH=$folder/bin:$PATH
 }
 
+# need_node_tools NAME PACKAGE...: the same, for programs from npm.
+need_node_tools() {
+    local folder=$target/tools/$1 wanted=${*:2}
+    command -v npm >/dev/null || need_debian_packages npm
+    if [[ ! -f $folder/.installed || $(<"$folder/.installed") != "$wanted" ]]; then
+        echo "Installing $wanted in $folder"
+        rm -rf "$folder"
+        npm install --prefix "$folder" --silent --no-audit --no-fund --ignore-scripts "${@:2}"
+        echo "$wanted" >"$folder/.installed"
+    fi
+    PATH=$folder/node_modules/.bin:$PATH
+}
+
 need_mpi() {
     command -v mpicc >/dev/null && command -v mpiexec >/dev/null && return 0
     echo "There is no mpicc and mpiexec on PATH, so Open MPI is installed now."

@@ -8,6 +8,7 @@ source scripts/common.sh
 
 need_debian_packages git gcc pkg-config shellcheck cppcheck libclang-dev libmpich-dev
 need_python_tools lint 'ruff==0.17.*' 'mypy==2.5.*' 'fortitude-lint==0.10.*'
+need_node_tools web typescript@5.9 @biomejs/biome@2.3
 
 failed=()
 check() {
@@ -40,6 +41,9 @@ check_files '*.f90 *.F90' fortitude check --quiet --line-length 120 --ignore use
 
 check_files '*.py' ruff check --quiet
 check_files '*.py :!tests' mypy --cache-dir "$target/mypy"
+
+check_files '*.js' tsc --noEmit --allowJs --checkJs --strict --target es2022 --moduleDetection force
+check_files '*.js *.css' biome ci --error-on-warnings --indent-style space --line-width 120
 
 if ((${#failed[@]})); then
     echo "lint: failed: ${failed[*]}" >&2

@@ -67,6 +67,7 @@ exec 9>"$cache/lock"
 flock 9
 
 install_debian_packages
+provide browser with_pip 'playwright==1.*'
 provide python with_pip 'mpi4py==4.*' 'numpy==2.*'
 provide mpich-alias as_libmpi libmpich.so.12
 if [[ ${1-} == all ]]; then

@@ -6,6 +6,7 @@
 
 pub mod arithmetic;
 pub mod balance;
+pub mod bands;
 pub mod binding;
 pub mod file_names;
 pub mod files;
@@ -13,6 +14,8 @@ pub mod findings;
 pub mod functions;
 pub mod hosts;
 pub mod incomplete;
+pub mod latency;
+pub mod matrix;
 pub mod messages;
 pub mod network;
 pub mod placement;

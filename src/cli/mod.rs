@@ -3,6 +3,7 @@
 mod arguments;
 mod csv;
 mod grid_order;
+mod html;
 mod install;
 mod launch;
 mod manual;
@@ -14,6 +15,8 @@ mod totals;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -28,6 +31,8 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 enum Subcommand {
     /// Print a profile's text report again, whole or in part
     Report(report::Arguments),
+    /// Write a profile's report as a page with pictures
+    Html(html::Arguments),
     /// Print one table of a profile as CSV
     Csv(csv::Arguments),
     /// Print a profile's I/O totals under Darshan's names
@@ -46,6 +51,7 @@ impl Subcommand {
     fn run(self) -> Outcome {
         match self {
             Self::Report(arguments) => arguments.run(),
+            Self::Html(arguments) => arguments.run(),
             Self::Csv(arguments) => arguments.run(),
             Self::Totals(arguments) => arguments.run(),
             Self::Place(arguments) => arguments.run(),
@@ -105,6 +111,15 @@ fn finish(work: impl FnOnce() -> Outcome) -> u8 {
 
 fn is_closed_pipe(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::BrokenPipe
+}
+
+/// Fails where `output` is the profile, under any name.
+fn refuse_to_replace(profile: &Path, output: &Path) -> Result<(), String> {
+    let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
+    if identity(output).is_some_and(|it| Some(it) == identity(profile)) {
+        return Err(format!("-o names the profile itself, {}", crate::publish::shown(profile)));
+    }
+    Ok(())
 }
 
 fn print(text: &str) -> Outcome {

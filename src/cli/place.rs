@@ -4,7 +4,6 @@ use std::error::Error;
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::Outcome;
@@ -33,15 +32,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Outcome {
-        let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
-        if self
-            .file
-            .output
-            .as_deref()
-            .and_then(identity)
-            .is_some_and(|it| Some(it) == identity(&self.profile))
-        {
-            return Err(format!("-o names the profile itself, {}", shown(&self.profile)).into());
+        if let Some(output) = &self.file.output {
+            super::refuse_to_replace(&self.profile, output)?;
         }
         let profile = super::progress::load(&self.profile)?;
         let job = Job::of(&Analysis::of(&profile))?;

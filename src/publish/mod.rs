@@ -22,6 +22,7 @@ use crate::report;
 use crate::settings::Settings;
 use draft::{Contents, Draft};
 use named::Named;
+pub use named::{is_free_for_page, write_file};
 use series::Series;
 use system::HarmlessWrites;
 
@@ -50,7 +51,7 @@ impl Kind {
 
     /// Words near the start of such a file that tell it from one of the user's own.
     fn mark(self) -> &'static str {
-        ["mpiprof-profile", "mpiprof", "mpiprof"][self as usize]
+        ["mpiprof-profile", "mpiprof", r#"name="generator" content="mpiprof""#][self as usize]
     }
 }
 
@@ -142,8 +143,15 @@ impl Destination {
                 |_| writeln!(to, "\nA bug in mpiprof ended this report. The profile is whole."),
             )
         };
-        // Every file of a run is listed here. The page, under `self.settings.html`, is one more.
+        let write_page = |to: &mut dyn Write| {
+            catch_unwind(AssertUnwindSafe(|| report::html::write(profile, to)))
+                .unwrap_or_else(|_| writeln!(to, "A bug in mpiprof cost this page. The profile is whole."))
+        };
         let mut documents = vec![json, Document { kind: Kind::Report, contents: &write_text }];
+        let named = self.settings.output.as_deref().and_then(Path::extension);
+        if self.settings.html || named.is_some_and(|extension| extension == Kind::Page.extension()) {
+            documents.push(Document { kind: Kind::Page, contents: &write_page });
+        }
 
         if let Some(output) = &self.settings.output {
             match Named::at(output) {

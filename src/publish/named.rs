@@ -69,16 +69,7 @@ impl Stream {
 
 impl NamedFile {
     fn check(&self) -> io::Result<()> {
-        if self.0.as_os_str().as_bytes().ends_with(b"/") || self.0.is_dir() {
-            return Err(io::Error::from_raw_os_error(libc::EISDIR));
-        }
-        for path in [self.0.clone(), self.path(Kind::Profile)] {
-            match system::access(&path, libc::W_OK) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                _ => Draft::empty(folder_of(&link_target(&path)), USUAL_MODE)?,
-            };
-        }
-        Ok(())
+        check_file(&self.0).and_then(|()| check_file(&self.path(Kind::Profile)))
     }
 
     pub fn save(&self, documents: &[Document]) -> io::Result<Saved> {
@@ -87,13 +78,7 @@ impl NamedFile {
             documents.iter().map(|document| (document.kind, self.path(document.kind))).collect();
         let mut drafts = Vec::new();
         for (document, (_, path)) in documents.iter().zip(&saved) {
-            let target = link_target(path);
-            let draft = Draft::write(folder_of(&target), USUAL_MODE, document.contents)?;
-            if let Ok(earlier) = target.metadata() {
-                // Some file systems have no permissions to keep.
-                let _ = draft.set_permissions(earlier.permissions());
-            }
-            drafts.push((draft, target));
+            drafts.push(draft_for(path, document.contents)?);
         }
         let _turn = Lock::take(folder_of(&self.0));
         drafts.iter_mut().try_for_each(|(draft, target)| draft.replace(target))?;
@@ -116,6 +101,44 @@ impl NamedFile {
         name.push(format!("_{USUAL_STEM}.{}", kind.extension()));
         self.0.with_file_name(name)
     }
+}
+
+/// Writes one file whole, in place of what is there, or writes to the stream that `path` names.
+pub fn write_file(path: &Path, contents: Contents) -> io::Result<()> {
+    match Named::at(path) {
+        Named::Nowhere => Ok(()),
+        Named::Stream(stream) => stream.write(contents),
+        Named::File(_) => {
+            check_file(path)?;
+            draft_for(path, contents).and_then(|(mut draft, target)| draft.replace(&target))
+        }
+    }
+}
+
+fn check_file(path: &Path) -> io::Result<()> {
+    if path.as_os_str().as_bytes().ends_with(b"/") || path.is_dir() {
+        return Err(io::Error::from_raw_os_error(libc::EISDIR));
+    }
+    match system::access(path, libc::W_OK) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => Draft::empty(folder_of(&link_target(path)), USUAL_MODE).map(drop),
+    }
+}
+
+/// A draft with the permissions of the file at `path`, and the place that it is to take.
+fn draft_for(path: &Path, contents: Contents) -> io::Result<(Draft, PathBuf)> {
+    let target = link_target(path);
+    let draft = Draft::write(folder_of(&target), USUAL_MODE, contents)?;
+    if let Ok(earlier) = target.metadata() {
+        // Some file systems have no permissions to keep.
+        let _ = draft.set_permissions(earlier.permissions());
+    }
+    Ok((draft, target))
+}
+
+/// Whether `path` holds nothing, or an earlier page.
+pub fn is_free_for_page(path: &Path) -> bool {
+    is_free_for(Kind::Page, path)
 }
 
 /// Whether `path` holds nothing, or an earlier run's document.

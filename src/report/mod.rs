@@ -5,6 +5,7 @@
 pub mod csv;
 pub mod findings;
 pub mod format;
+pub mod html;
 pub mod page;
 #[cfg(feature = "cli")]
 pub mod placement;

@@ -210,3 +210,16 @@ fn a_closed_or_broken_standard_error_does_no_harm() {
     Ran::of(job.shell("RUN=two $PUBLISHER").stderr(broken)).succeeds();
     assert_eq!([job.run_under("mpiprof_stats.1"), job.run_under("mpiprof_stats")], ["one", "two"]);
 }
+
+#[test]
+fn the_page_goes_with_its_report_and_is_that_of_the_profile() {
+    let job = Sandbox::new();
+    job.run("export MPIPROF_HTML=1; RUN=one $PUBLISHER; RUN=two $PUBLISHER")
+        .succeeds()
+        .says("the page is in");
+    job.run("MPIPROF_OUTPUT=named.html RUN=three $PUBLISHER").succeeds();
+    for (stem, run) in [("mpiprof_stats.1", "one"), ("mpiprof_stats", "two"), ("named", "three")] {
+        assert_eq!(job.run_in(&format!("{stem}.json")), run);
+        job.run(&format!("mpiprof html {stem}.json -o - | cmp - {stem}.html")).quiet();
+    }
+}

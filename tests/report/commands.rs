@@ -95,3 +95,47 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
         );
     }
 }
+
+#[test]
+fn html_writes_the_page_beside_the_profile_or_where_it_is_told() {
+    let profile = everything();
+    let (folder, page) = (folder_with(&profile), page(&profile));
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    // The second run replaces the first one's page.
+    for _ in 0..2 {
+        let said = mpiprof(&folder, "html a.json").output().unwrap();
+        assert_eq!((said.status.code(), &*said.stderr), (Some(0), &b"mpiprof: the page is in a.html\n"[..]));
+    }
+    output(&folder, "html a.json -o b");
+    assert!(
+        [read("a.html"), read("b"), output(&folder, "html a.json -o -")].iter().all(|text| *text == page)
+    );
+}
+
+#[test]
+fn html_replaces_neither_the_profile_nor_a_file_of_the_users() {
+    let folder = folder_with(&everything());
+    let path = |name| folder.path().join(name);
+    std::fs::write(path("a.html"), "<h1>My notes on mpiprof</h1>").unwrap();
+    std::fs::hard_link(path("a.json"), path("same.html")).unwrap();
+    std::os::unix::fs::symlink("a.json", path("link")).unwrap();
+    for (arguments, cause) in [
+        ("html a.json -o ./a.json", "the profile itself"),
+        ("html a.json -o link", "the profile itself"),
+        ("html a.json -o same.html", "the profile itself"),
+        ("html same.html", "same.html is not an earlier page"),
+        ("html a.json", "a.html is not an earlier page"),
+        ("html a.json -o no/page.html", "no/page.html: No such file"),
+        ("html a.json -o .", "Is a directory"),
+        ("html a.json -o /dev/full", "No space"),
+    ] {
+        let output = mpiprof(&folder, arguments).output().unwrap();
+        let line = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            !output.status.success() && line.lines().count() == 1 && line.contains(cause),
+            "{arguments}: {line}"
+        );
+    }
+    assert!(std::fs::read(path("a.json")).unwrap() == json(&everything()));
+    assert_eq!(std::fs::read_to_string(path("a.html")).unwrap(), "<h1>My notes on mpiprof</h1>");
+}

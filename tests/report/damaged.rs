@@ -63,6 +63,8 @@ fn check(saved: &Value) -> bool {
     for output in tables.chain([report, mpiprof::report::brief(&profile)]) {
         assert!(!output.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !output.contains(",="), "{output}");
     }
+    let page = jobs::page(&profile);
+    assert!(!page.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !page.contains("NaN"), "{page}");
     mpiprof::report::totals::write(&profile, &mut std::io::sink()).unwrap();
     true
 }

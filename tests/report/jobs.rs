@@ -138,3 +138,9 @@ pub fn load(bytes: &[u8]) -> Result<Profile, LoadError> {
     std::fs::write(&file, bytes).unwrap();
     Profile::load(file.path())
 }
+
+pub fn page(profile: &Profile) -> String {
+    let mut page = Vec::new();
+    report::html::write(profile, &mut page).unwrap();
+    String::from_utf8(page).unwrap()
+}

@@ -8,6 +8,7 @@ mod files;
 mod jobs;
 mod machine;
 mod merge;
+mod page;
 mod patterns;
 mod placement;
 mod placement_files;

@@ -74,16 +74,7 @@ pub fn messages(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             &format!("{}: to another job, or past the limit on peers", amount(messages.other)),
         )?;
     }
-    let (fewest, most) = (messages.neighbours.minimum, messages.neighbours.maximum);
-    let neighbours = if fewest == most {
-        format!("each rank sends to {}", counted(most, "other"))
-    } else {
-        format!(
-            "a rank sends to between {fewest} and {most} others, {:.1} on average",
-            messages.neighbours.average
-        )
-    };
-    page.field("Neighbours", &neighbours)?;
+    page.field("Neighbours", &neighbours(&messages))?;
     let mut table =
         Table::of(&[], &["Source", "Destination", "Messages", "Bytes", "Share", "Mean size"], &[]);
     for (pair, share) in &messages.heaviest {
@@ -94,4 +85,16 @@ pub fn messages(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     }
     page.table(&table)?;
     note_rest(page, messages.pairs, MOST_PAIRS, "messages")
+}
+
+pub fn neighbours(messages: &messages::Messages) -> String {
+    let (fewest, most) = (messages.neighbours.minimum, messages.neighbours.maximum);
+    if fewest == most {
+        format!("each rank sends to {}", counted(most, "other"))
+    } else {
+        format!(
+            "a rank sends to between {fewest} and {most} others, {:.1} on average",
+            messages.neighbours.average
+        )
+    }
 }

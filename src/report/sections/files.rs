@@ -46,7 +46,7 @@ pub fn costliest(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     note_rest(page, families.len(), MOST_FAMILIES, "files")
 }
 
-fn caption(family: &Family) -> String {
+pub fn caption(family: &Family) -> String {
     let files = (family.files > 1).then(|| counted(family.files, "file"));
     let system = (!family.file_system.is_empty()).then(|| family.file_system.to_owned());
     match files.into_iter().chain(system).collect::<Vec<_>>() {
@@ -56,7 +56,7 @@ fn caption(family: &Family) -> String {
 }
 
 /// The commonest kind of access.
-fn access(used: &LayerUse) -> String {
+pub fn access(used: &LayerUse) -> String {
     let kinds = used.access_pattern().into_iter().flatten().zip(["in order", "strided", "random"]);
     kinds
         .max_by(|a, b| a.0.total_cmp(&b.0))

@@ -8,25 +8,21 @@ use crate::profile::{Function, Tag};
 use crate::report::format::{self, duration};
 use crate::report::page::Page;
 
-const MOST_LINES: usize = 40;
+pub const MOST_LINES: usize = 40;
+pub const OPEN_CALLS: &str = "The time of a call that never returned counts in its rank's communication or I/O time, but not in the \
+         figures of its function, site or file.";
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let Some(run) = incomplete(analysis.profile) else { return Ok(()) };
     if !run.missing.is_empty() {
         page.field("Missing", &format!("{:.200}: nothing of them is in this report", run.missing))?;
     }
-    let endings =
-        run.endings.iter().map(|(ranks, ending)| format!("{ranks:.12} {}", format::ending(*ending)));
-    let finished = (!run.finished.is_empty()).then(|| format!("{:.12} reached MPI_Finalize", run.finished));
-    list(page, "Endings", &endings.chain(finished).collect::<Vec<_>>())?;
+    list(page, "Endings", &endings(&run))?;
     list(page, "Last seen", &whereabouts(&run))?;
     if run.stuck.is_empty() {
         return Ok(());
     }
-    page.paragraph(
-        "The time of a call that never returned counts in its rank's communication or I/O time, but not in the \
-         figures of its function, site or file.",
-    )
+    page.paragraph(OPEN_CALLS)
 }
 
 /// The gist, for the top of the report.
@@ -56,8 +52,16 @@ fn list(page: &mut Page, label: &str, lines: &[String]) -> io::Result<()> {
     super::note_rest(page, lines.len(), MOST_LINES, "ranks")
 }
 
+/// Such as `3 killed by signal 9 (SIGKILL)`, for each way that ranks ended.
+pub fn endings(run: &Incomplete) -> Vec<String> {
+    let endings =
+        run.endings.iter().map(|(ranks, ending)| format!("{ranks:.12} {}", format::ending(*ending)));
+    let finished = (!run.finished.is_empty()).then(|| format!("{:.12} reached MPI_Finalize", run.finished));
+    endings.chain(finished).collect()
+}
+
 /// Such as `0-62 in MPI_Allreduce at solve.f90:88 for 41 min`, for each state that ranks were in.
-fn whereabouts(run: &Incomplete) -> Vec<String> {
+pub fn whereabouts(run: &Incomplete) -> Vec<String> {
     let computing = (!run.computing.is_empty()).then(|| format!("{:.12} in no recorded call", run.computing));
     run.stuck.iter().map(state).chain(computing).collect()
 }

@@ -1,10 +1,10 @@
 //! The sections of the text report. One more takes a renderer, and a line in [`SECTIONS`].
 
-mod communication;
-mod files;
+pub(super) mod communication;
+pub(super) mod files;
 mod findings;
 mod functions;
-mod incomplete;
+pub(super) mod incomplete;
 pub mod network;
 pub mod per_rank;
 mod places;

@@ -24,8 +24,17 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     }
     let (pays, small): (Vec<_>, Vec<_>) = Reordering::of(analysis).into_iter().partition(Reordering::pays);
     for reordering in small {
-        page.field("Rank order", &format!("{} Little time would be gained.", gain(&reordering)))?;
+        page.field("Rank order", &small_gain(&reordering))?;
     }
+    remarks(page, advice(&network, &pays).into_iter())
+}
+
+pub fn small_gain(reordering: &Reordering) -> String {
+    format!("{} Little time would be gained.", gain(reordering))
+}
+
+/// On TCP, and on the reorderings that would pay.
+pub fn advice(network: &Network, pays: &[Reordering]) -> Vec<String> {
     let advice = |reordering: &Reordering| {
         format!(
             "Reordering the ranks would pay. {} `mpiprof place PROFILE` writes that order.",
@@ -33,7 +42,7 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         )
     };
     let tcp = network.remarks().map(wording).map(|(fact, advice)| format!("{fact} {advice}"));
-    remarks(page, tcp.chain(pays.iter().map(advice)))
+    tcp.chain(pays.iter().map(advice)).collect()
 }
 
 pub(super) fn remarks(page: &mut Page, remarks: impl Iterator<Item = String>) -> io::Result<()> {
@@ -67,7 +76,7 @@ fn gain(reordering: &Reordering) -> String {
     )
 }
 
-fn fabric(network: &Network, analysis: &Analysis) -> String {
+pub fn fabric(network: &Network, analysis: &Analysis) -> String {
     const MOST_PORTS: usize = 8;
     if network.ports.is_empty() {
         return if analysis.profile.nodes.is_empty() { "unknown" } else { "none found" }.into();
@@ -83,7 +92,7 @@ fn fabric(network: &Network, analysis: &Analysis) -> String {
     )
 }
 
-fn transport(route: &Route) -> String {
+pub fn transport(route: &Route) -> String {
     let name = match route.transport {
         Transport::Unused => return "not used".into(),
         Transport::Tcp => "TCP",

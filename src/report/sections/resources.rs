@@ -65,7 +65,7 @@ fn table(
     table
 }
 
-fn processors(ranges: &[(u32, u32)]) -> String {
+pub fn processors(ranges: &[(u32, u32)]) -> String {
     let spelled = ranges.iter().map(|&range| format::range(range));
     if ranges.is_empty() { "unknown".into() } else { spelled.collect::<Vec<_>>().join(",") }
 }

@@ -34,7 +34,7 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     Ok(())
 }
 
-fn recorded(mode: Mode) -> &'static str {
+pub fn recorded(mode: Mode) -> &'static str {
     match mode {
         Mode::Default => "communication, MPI-IO and the program's POSIX I/O",
         Mode::Mio => "communication, MPI-IO, the program's POSIX I/O and that beneath MPI-IO (-mio)",
@@ -90,7 +90,7 @@ fn volumes(analysis: &Analysis) -> Table {
     table
 }
 
-fn wording(remark: &Remark, analysis: &Analysis) -> String {
+pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
     match *remark {
         Remark::Incomplete => super::incomplete::remark(analysis),
         Remark::Tcp(remark) => super::network::wording(remark).0.into(),

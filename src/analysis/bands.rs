@@ -1,0 +1,118 @@
+//! Any number of ranks in a bounded number of bands, so that a picture's size does not grow with the job.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::arithmetic::{first_max, ratio};
+use super::timeline::{Bin, Grid};
+use super::{Analysis, Split};
+use crate::profile::{Nanos, Profile, WorldRank};
+
+/// Runs of consecutive ranks from rank 0, all equally wide but for the last.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bands {
+    pub ranks: u32,
+    pub width: u32,
+}
+
+/// The ranks of one band that are in the profile.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BandTime {
+    pub mean: Split,
+    /// Who had the most computation, communication and I/O, which the mean would hide.
+    pub most: [(WorldRank, Nanos); 3],
+}
+
+impl Bands {
+    /// At most `most` bands over the job. Where nodes are filled evenly and in order, no band cuts
+    /// across a node's edge.
+    pub fn of(profile: &Profile, most: u32) -> Self {
+        let ranks = profile.run.size.max(1);
+        let least = ranks.div_ceil(most);
+        let starts = node_starts(profile);
+        let node = starts.first().map(|start| start.0);
+        let width = match node.filter(|node| starts.iter().all(|start| start.0 % node == 0)) {
+            Some(node) if least >= node => least.next_multiple_of(node),
+            Some(node) => (least..2 * least).find(|width| node % width == 0).unwrap_or(least),
+            None => least,
+        };
+        Self { ranks, width }
+    }
+
+    /// A band for each of the first `ranks` ranks.
+    pub fn first(ranks: u32) -> Self {
+        Self { ranks, width: 1 }
+    }
+
+    pub fn count(self) -> usize {
+        self.ranks.div_ceil(self.width) as usize
+    }
+
+    pub fn band_of(self, rank: WorldRank) -> Option<usize> {
+        (rank.0 < self.ranks).then_some((rank.0 / self.width) as usize)
+    }
+
+    /// A band's first and last rank.
+    pub fn range(self, band: usize) -> (u32, u32) {
+        let first = band as u32 * self.width;
+        (first, (first + self.width).min(self.ranks) - 1)
+    }
+
+    /// Absent for a band whose ranks are all missing.
+    pub fn times(self, analysis: &Analysis) -> Vec<Option<BandTime>> {
+        let mut times = vec![None; self.count()];
+        for ranks in analysis.ranks.chunk_by(|a, b| self.band_of(a.rank) == self.band_of(b.rank)) {
+            let Some(band) = self.band_of(ranks[0].rank) else { continue };
+            let mut sum = Split::default();
+            ranks.iter().for_each(|rank| sum += rank.split);
+            let most = [0, 1, 2].map(|part| {
+                first_max(ranks.iter().map(|rank| (rank.rank, parts(rank.split)[part])), |rank| rank.1)
+                    .unwrap_or_default()
+            });
+            times[band] = Some(BandTime { mean: sum.mean(ranks.len() as u64), most });
+        }
+        times
+    }
+
+    /// Each band's bins, summed over its ranks.
+    pub fn timelines(self, analysis: &Analysis, grid: Grid) -> Vec<Vec<Bin>> {
+        let mut sums = vec![vec![Bin::default(); grid.bins]; self.count()];
+        for (rank, bins) in analysis.ranks.iter().zip(grid.by_rank(analysis)) {
+            if let Some(band) = self.band_of(rank.rank) {
+                sums[band].iter_mut().zip(bins).for_each(|(sum, bin)| *sum += bin);
+            }
+        }
+        sums
+    }
+}
+
+/// Computation, communication and I/O, in the order of [`Split::shares`].
+pub fn parts(split: Split) -> [Nanos; 3] {
+    [split.compute, split.comm, split.io]
+}
+
+/// The ranks that are on another node than the rank before them.
+pub fn node_starts(profile: &Profile) -> Vec<WorldRank> {
+    profile.ranks.windows(2).filter(|pair| pair[0].host != pair[1].host).map(|pair| pair[1].rank).collect()
+}
+
+/// At most `most` positions in [`Analysis::ranks`]: all if they fit, and otherwise those of the
+/// ranks with the most and the least computation, communication and I/O.
+pub fn standouts(analysis: &Analysis, most: usize) -> BTreeSet<usize> {
+    let mut order: Vec<usize> = (0..analysis.ranks.len()).collect();
+    if order.len() <= most {
+        return order.into_iter().collect();
+    }
+    let (each, mut chosen) = (most / 6, BTreeSet::new());
+    for part in 0..3 {
+        order.sort_unstable_by_key(|&at| (Reverse(parts(analysis.ranks[at].split)[part]), at));
+        chosen.extend(order[..each].iter().chain(&order[order.len() - each..]));
+    }
+    chosen
+}
+
+/// The largest share of communication, and of I/O, in any of the bins.
+pub fn peak_shares(timelines: &[Vec<Bin>]) -> [f64; 2] {
+    let bins = || timelines.iter().flatten().map(|bin| bin.split);
+    [1, 2].map(|part| bins().map(|split| ratio(parts(split)[part].0, split.wall.0)).fold(0.0, f64::max))
+}

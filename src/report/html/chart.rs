@@ -1,0 +1,151 @@
+//! The one kind of chart: a grid of cells, with shapes drawn over it and values to hover.
+//!
+//! The shapes are an SVG that stretches to any width, and the labels are HTML around it, so that
+//! they keep their size. A bar chart is a grid of one row or one column.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use maud::{Markup, PreEscaped, Render, html};
+use serde::Serialize;
+
+use super::axis::{Axis, plain};
+use super::spell::Part;
+use crate::analysis::bands::Bands;
+
+/// The steps from pale to full colour in a heat map.
+const SHADES: f64 = 20.0;
+
+#[derive(Default)]
+pub struct Chart {
+    /// What it shows, for those who cannot see it.
+    pub label: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// In cells. The last column and the last row may be cut short.
+    pub extent: (f64, f64),
+    /// The style that sizes the plot.
+    pub style: String,
+    pub shapes: Shapes,
+    pub hover: Hover,
+}
+
+/// What `page.js` shows for the cell under the pointer. It computes no figure.
+#[derive(Default, Serialize)]
+pub struct Hover {
+    /// Their labels. A bar chart has none one way.
+    pub rows: Vec<String>,
+    pub columns: Vec<String>,
+    pub names: Vec<&'static str>,
+    /// By `row,column`: a value for each name. One that is not here shows `empty`.
+    pub cells: BTreeMap<String, Vec<String>>,
+    pub empty: &'static str,
+}
+
+impl Hover {
+    pub fn set(&mut self, row: usize, column: usize, values: impl IntoIterator<Item = String>) {
+        self.cells.insert(format!("{row},{column}"), values.into_iter().collect());
+    }
+}
+
+/// One path for each class and shade, in the order of their first use.
+#[derive(Default)]
+pub struct Shapes(Vec<((&'static str, u8), String)>);
+
+impl Shapes {
+    pub fn rectangle(&mut self, class: &'static str, place: [f64; 4]) {
+        self.shaded(class, 1.0, place);
+    }
+
+    /// `strength` runs from 0 to 1, and even the least is visible.
+    pub fn shaded(&mut self, class: &'static str, strength: f64, place: [f64; 4]) {
+        if place[2] > 0.0 && place[3] > 0.0 {
+            let [x, y, width, height] = place.map(plain);
+            let shade = (strength * SHADES).round().clamp(1.0, SHADES) as u8;
+            let _ = write!(self.path(class, shade), "M{x} {y}h{width}v{height}h-{width}z");
+        }
+    }
+
+    pub fn line(&mut self, class: &'static str, points: impl IntoIterator<Item = (f64, f64)>) {
+        let path = self.path(class, SHADES as u8);
+        for (index, (x, y)) in points.into_iter().enumerate() {
+            let _ = write!(path, "{}{} {}", if index == 0 { 'M' } else { 'L' }, plain(x), plain(y));
+        }
+    }
+
+    fn path(&mut self, class: &'static str, shade: u8) -> &mut String {
+        let at = self.0.iter().position(|path| path.0 == (class, shade)).unwrap_or_else(|| {
+            self.0.push(((class, shade), String::new()));
+            self.0.len() - 1
+        });
+        &mut self.0[at].1
+    }
+}
+
+impl Chart {
+    /// With a row for each band, and a height that suits their number.
+    pub fn of_ranks(label: &str, bands: Bands, x: Axis, columns: f64, most_height: usize) -> Self {
+        Self {
+            label: label.into(),
+            x,
+            y: Axis::ranks("Rank", bands),
+            extent: (columns, rows(bands)),
+            style: format!("height:{}px", (bands.count() * 28).clamp(40, most_height)),
+            hover: Hover { rows: super::spell::bands(bands, "R"), empty: "No data", ..Hover::default() },
+            ..Self::default()
+        }
+    }
+}
+
+/// How many cells the bands fill.
+pub fn rows(bands: Bands) -> f64 {
+    f64::from(bands.ranks) / f64::from(bands.width)
+}
+
+impl Render for Chart {
+    fn render(&self) -> Markup {
+        // In JSON, `<` occurs only within strings. Without it, nothing can end the element.
+        let values = serde_json::to_string(&self.hover).unwrap_or_default().replace('<', "\\u003c");
+        let view = format!("0 0 {} {}", self.extent.0, self.extent.1);
+        html! {
+            div.chart {
+                div.y-title { (self.y.title) }
+                div.y-ticks { @for (at, label) in &self.y.ticks { span style={ "top:" (length(*at)) } { (label) } } }
+                div.plot style=(self.style) {
+                    svg viewBox=(view) preserveAspectRatio="none" role="img" aria-label=(self.label) {
+                        @for ((class, shade), path) in &self.shapes.0 {
+                            @let opacity = f64::from(*shade) / SHADES;
+                            path class=(class) fill-opacity=[(opacity < 1.0).then_some(opacity)] d=(path) {}
+                        }
+                    }
+                    script type="application/json" { (PreEscaped(values)) }
+                }
+                div.x-ticks { @for (at, label) in &self.x.ticks { span style={ "left:" (length(*at)) } { (label) } } }
+                div.x-title { (self.x.title) }
+            }
+        }
+    }
+}
+
+/// A share from 0 to 1, as a length in CSS.
+pub fn length(share: f64) -> String {
+    format!("{}%", plain(share.clamp(0.0, 1.0) * 100.0))
+}
+
+/// A swatch beside each name.
+pub fn legend(entries: impl IntoIterator<Item = (&'static str, &'static str)>) -> Markup {
+    html! { span.legend { @for (class, name) in entries { span { i class=(class) {} (name) } } } }
+}
+
+pub fn legend_of(parts: &[Part]) -> Markup {
+    legend(parts.iter().map(|part| (part.class, part.name)))
+}
+
+/// The shades of a heat map, between the values at their ends.
+pub fn ramp(class: &str, least: &str, most: &str) -> Markup {
+    html! { span.legend { span { (least) i class={ "ramp " (class) } {} (most) } } }
+}
+
+pub fn figure(title: impl Render, key: impl Render, body: impl Render) -> Markup {
+    html! { figure { figcaption { h3 { (title) } (key) } div { (body) } } }
+}

@@ -1,0 +1,97 @@
+//! The costliest files layer by layer, and all of them as a table.
+
+use maud::{Markup, html};
+
+use super::spell;
+use super::table::{Cell, bar, table};
+use crate::analysis::Analysis;
+use crate::analysis::arithmetic::share;
+use crate::analysis::files::{Family, LayerUse, MpiIoSplit, families, mpi_io_split};
+use crate::profile::{Layer, Nanos};
+use crate::report::format::{self, percent};
+use crate::report::sections::files::{access, caption};
+
+const MOST_PICTURED: usize = 6;
+
+pub fn render(analysis: &Analysis) -> Option<Markup> {
+    let families = families(analysis);
+    let longest = families.first()?.cost;
+    let rows = families.iter().flat_map(|family| family.layers.iter().map(move |used| row(family, used)));
+    Some(html! {
+        p.note {
+            "Each layer calls the one below it. Times are the slowest rank's, and rates are all ranks' bytes over them. \
+             A * stands for numbers."
+        }
+        @for family in families.iter().take(MOST_PICTURED) { (layers(family, longest)) }
+        @if let Some(split) = mpi_io_split(analysis) { p { "Over all files: " (overhead(&split)) } }
+        (table(rows, "files")?)
+    })
+}
+
+fn layer(layer: Layer) -> &'static str {
+    match layer {
+        Layer::Posix => "POSIX",
+        Layer::Stdio => "stdio",
+        Layer::Mpiio => "MPI-IO",
+        Layer::Hdf5 => "HDF5",
+    }
+}
+
+fn layers(family: &Family, longest: Nanos) -> Markup {
+    html! {
+        figure.layers {
+            figcaption.name { (spell::name(&caption(family))) }
+            @for used in &family.layers {
+                @let counts = &used.counts;
+                @let moved = [("write", &counts.write), ("read", &counts.read)];
+                @let moved = moved.iter().filter(|(_, transfers)| transfers.calls > 0).map(|(noun, transfers)| {
+                    format!("{} in {}", spell::size(transfers.bytes), spell::counted(transfers.calls, noun))
+                });
+                div title=(format!(
+                    "All ranks: {} writing, {} reading, {} in metadata",
+                    spell::time(counts.write.time),
+                    spell::time(counts.read.time),
+                    spell::time(counts.metadata_time)
+                )) {
+                    span { (layer(used.layer)) }
+                    (bar(share(used.slowest.time, longest), "io"))
+                    b { (spell::time(used.slowest.time)) }
+                    small { (moved.chain([spell::counted(used.ranks.into(), "rank")]).collect::<Vec<_>>().join(" · ")) }
+                }
+            }
+            @for split in family.layers.iter().flat_map(|used| &used.mpi_io) { p.note { (overhead(split)) } }
+        }
+    }
+}
+
+fn overhead(split: &MpiIoSplit) -> String {
+    let aggregators = match &split.aggregators {
+        ranks if ranks.is_empty() => String::new(),
+        ranks => format!(" The data went through {}.", format::ranks(ranks)),
+    };
+    format!(
+        "{} of the time in MPI-IO ({}) was exchange and waiting, rather than the POSIX calls beneath it ({}).{aggregators}",
+        percent(split.overhead),
+        spell::time(split.mpi_io),
+        spell::time(split.posix),
+    )
+}
+
+fn row(family: &Family, used: &LayerUse) -> [(&'static str, Cell); 13] {
+    let (read, write) = (&used.counts.read, &used.counts.write);
+    [
+        ("File", Cell::name(&family.name)),
+        ("Layer", Cell::text(layer(used.layer))),
+        ("Time", Cell::time(used.slowest.time)),
+        ("Share", Cell::percent(used.share)),
+        ("Slowest", Cell::rank(used.slowest.rank)),
+        ("Ranks", Cell::count(used.ranks)),
+        ("Opens", Cell::count(used.counts.opens)),
+        ("Writes", Cell::count(write.calls)),
+        ("Written", Cell::size(write.bytes)),
+        ("Reads", Cell::count(read.calls)),
+        ("Read", Cell::size(read.bytes)),
+        ("Rate", Cell::number(used.bandwidth, spell::rate(used.bandwidth))),
+        ("Access", Cell::text(&access(used))),
+    ]
+}

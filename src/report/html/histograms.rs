@@ -1,0 +1,146 @@
+//! How large the transfers were, and how long the calls took. The charts of a section share their scale.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{Chart, Hover, figure, legend};
+use super::places::colour;
+use super::spell;
+use crate::analysis::Analysis;
+use crate::analysis::arithmetic::ratio;
+use crate::analysis::functions::{by_function, size_histograms, size_range, transfers};
+use crate::analysis::latency::{self, BINS_PER_DECADE};
+use crate::profile::{Bytes, Nanos, SizeCounts};
+use crate::report::format::percent;
+
+const MOST_FUNCTIONS: usize = 6;
+const HEIGHT: &str = "height:110px";
+/// A bar that counts anything is at least this high.
+const LOWEST: f64 = 0.015;
+
+fn bar(left: f64, width: f64, share: f64) -> [f64; 4] {
+    let height = share.max(LOWEST);
+    [left, 1.0 - height, width, height]
+}
+
+pub fn sizes(analysis: &Analysis) -> Option<Markup> {
+    let all = size_histograms(analysis.profile);
+    let mut kinds = vec![
+        ("Sends", "comm", &all.sends),
+        ("Receives", "comm", &all.receives),
+        ("Writes", "io", &all.writes),
+        ("Reads", "io", &all.reads),
+        ("Writes beneath MPI-IO", "io", &all.writes_beneath),
+        ("Reads beneath MPI-IO", "io", &all.reads_beneath),
+    ];
+    kinds.retain(|kind| transfers(kind.2) > 0);
+    let entries = kinds.iter().map(|kind| kind.2.0.len() + 1).max()?.max(12);
+    Some(html! {
+        p.note { "Transfers of all ranks by size. The leftmost place is for empty ones; after it, sizes double from bar to bar." }
+        div.pair {
+            @for (title, class, sizes) in kinds {
+                (figure(title, html! { small { (spell::count(transfers(sizes))) " in all" } }, size_chart(title, class, sizes, entries)))
+            }
+        }
+    })
+}
+
+fn size_chart(title: &str, class: &'static str, sizes: &SizeCounts, entries: usize) -> Chart {
+    let top = sizes.0.iter().copied().max().unwrap_or(0);
+    // Entry 1 starts at one byte, and each further entry doubles that.
+    let place = |size: u64| (1.0 + (size as f64).log2()) / entries as f64;
+    let powers = (0..20).step_by(entries.div_ceil(20)).map(|power| 10u64.pow(power));
+    let ticks =
+        powers.map(|size| (place(size), round(spell::size(Bytes(size))))).filter(|tick| tick.0 <= 1.0);
+    let range = |entry| match size_range(entry) {
+        (least, most) if least == most => spell::size(least),
+        (least, most) => format!("{} to {}", spell::size(least), spell::size(most)),
+    };
+    let mut chart = Chart {
+        label: format!("{title} by size"),
+        x: Axis { title: "Size of one transfer".into(), ticks: ticks.collect() },
+        y: Axis::counts("Count", top),
+        extent: (entries as f64, 1.0),
+        style: HEIGHT.into(),
+        hover: Hover {
+            columns: (0..entries).map(range).collect(),
+            names: vec!["Count", "Share"],
+            empty: "None",
+            ..Hover::default()
+        },
+        ..Chart::default()
+    };
+    for (entry, &count) in sizes.0.iter().enumerate().filter(|entry| *entry.1 > 0) {
+        chart.shapes.rectangle(class, bar(entry as f64 + 0.08, 0.84, ratio(count, top)));
+        chart.hover.set(0, entry, [spell::count(count), percent(ratio(count, transfers(sizes)))]);
+    }
+    chart
+}
+
+/// A power of ten without its decimals.
+fn round(label: String) -> String {
+    label.replace(".00 ", " ").replace(".0 ", " ")
+}
+
+pub fn latency(analysis: &Analysis) -> Option<Markup> {
+    let mut functions = by_function(analysis);
+    functions.retain(|figures| figures.group.is_some() && figures.latency.is_some());
+    functions.sort_by_key(|figures| Reverse(figures.tally.time));
+    functions.truncate(MOST_FUNCTIONS);
+    let histograms: Vec<_> = functions.iter().map(|figures| latency::histogram(figures.function)).collect();
+    let decades = || histograms.iter().flat_map(|bins| bins.keys()).map(|bin| bin / BINS_PER_DECADE);
+    let bins = decades().min()? * BINS_PER_DECADE..(decades().max()? + 1) * BINS_PER_DECADE;
+    Some(html! {
+        p.note {
+            "The costliest functions' calls, by how long each took. Where the time lies to the right of the calls, \
+             a few slow calls hold most of it."
+        }
+        div.pair {
+            @for (figures, histogram) in functions.iter().zip(&histograms) {
+                @let (function, class) = (figures.function, colour(figures.function));
+                @let title = html! { (spell::name(&function.name)) @if function.tag.is_beneath() { " beneath MPI-IO" } };
+                @let key = legend([("compute", "Calls"), (class, "Time")]);
+                (figure(title, key, latency_chart(class, histogram, bins.clone())))
+            }
+        }
+    })
+}
+
+fn latency_chart(
+    class: &'static str,
+    histogram: &BTreeMap<usize, latency::LatencyBin>,
+    bins: Range<usize>,
+) -> Chart {
+    let top = histogram.values().flat_map(|bin| [bin.call_share, bin.time_share]).fold(0.1, f64::max);
+    let edge = |bin| spell::time(latency::edge(bin));
+    let step = BINS_PER_DECADE * bins.len().div_ceil(7 * BINS_PER_DECADE);
+    let labelled = (bins.start..=bins.end).step_by(step).filter(|&bin| latency::edge(bin) < Nanos(u64::MAX));
+    let ticks = labelled.map(|bin| ((bin - bins.start) as f64 / bins.len() as f64, round(edge(bin))));
+    let mut chart = Chart {
+        label: "Calls, and their time, by the duration of one call".into(),
+        x: Axis { title: "Duration of one call".into(), ticks: ticks.collect() },
+        y: Axis::shares("Share", top),
+        extent: (bins.len() as f64, 1.0),
+        style: HEIGHT.into(),
+        hover: Hover {
+            columns: bins.clone().map(|bin| format!("{} to {}", edge(bin), edge(bin + 1))).collect(),
+            names: vec!["Calls", "Share of the calls", "Share of the time"],
+            empty: "No calls",
+            ..Hover::default()
+        },
+        ..Chart::default()
+    };
+    for (bin, figures) in histogram {
+        let column = bin - bins.start;
+        chart.shapes.rectangle("compute", bar(column as f64 + 0.08, 0.42, figures.call_share / top));
+        let height = figures.time_share / top;
+        chart.shapes.rectangle(class, [column as f64 + 0.5, 1.0 - height, 0.42, height]);
+        let values = [spell::count(figures.calls), percent(figures.call_share), percent(figures.time_share)];
+        chart.hover.set(0, column, values);
+    }
+    chart
+}

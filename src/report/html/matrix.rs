@@ -1,0 +1,124 @@
+//! Who sends to whom.
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{Chart, Hover, figure, legend, ramp, rows};
+use super::ranks::MOST_BANDS;
+use super::spell;
+use super::table::{Cell, table};
+use crate::analysis::Analysis;
+use crate::analysis::bands::{Bands, node_starts};
+use crate::analysis::matrix::matrix;
+use crate::analysis::messages::{Messages, messages};
+use crate::profile::{Bytes, Profile, Traffic};
+use crate::report::format::percent;
+use crate::report::sections::communication::neighbours;
+
+const MOST_PAIRS: usize = 12;
+/// More lines would hide the cells.
+const MOST_BOUNDARIES: usize = 64;
+/// A scale is logarithmic where its ends are further apart than this.
+const WIDE_RANGE: f64 = 100.0;
+
+pub fn render(analysis: &Analysis) -> Option<Markup> {
+    let (profile, messages) = (analysis.profile, messages(analysis.profile, MOST_PAIRS));
+    let bands = Bands::of(profile, MOST_BANDS);
+    let amount = |traffic: Traffic| {
+        format!(
+            "{} ({})",
+            spell::counted(traffic.messages, "point-to-point message"),
+            spell::size(traffic.bytes)
+        )
+    };
+    let pairs =
+        html! { @if let Some(table) = heaviest(&messages) { (figure("The heaviest pairs", "", table)) } };
+    (messages.total.messages > 0).then(|| {
+        html! {
+            p.note {
+                (amount(messages.total)) " in " (spell::counted(messages.pairs as u64, "pair")) "; "
+                (neighbours(&messages)) "."
+                @if messages.other.messages > 0 {
+                    " " (amount(messages.other)) " went to another job, or past the limit on peers, and are in no pair."
+                }
+            }
+            @if bands.width == 1 {
+                div.pair { (picture(profile, bands, "Bytes sent")) (pairs) }
+            } @else {
+                div.pair {
+                    (picture(profile, bands, &format!("Bytes sent, in blocks of {} ranks", bands.width)))
+                    (picture(profile, Bands::first(MOST_BANDS), &format!("Among the first {MOST_BANDS} ranks")))
+                }
+                (pairs)
+            }
+        }
+    })
+}
+
+fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
+    let (cells, side) = (matrix(profile, bands), rows(bands));
+    let sizes = || cells.values().map(|cell| cell.traffic.bytes);
+    let Some(most) = sizes().max() else { return html! {} };
+    let least = sizes().filter(|&bytes| bytes > Bytes(0)).min().unwrap_or(most);
+    let is_logarithmic = most.0 as f64 > WIDE_RANGE * least.0 as f64;
+    let strength = |bytes: Bytes| match [bytes.max(least), least, most].map(|bytes| bytes.0.max(1) as f64) {
+        [bytes, least, most] if is_logarithmic => 0.1 + 0.9 * (bytes / least).ln() / (most / least).ln(),
+        [bytes, _, most] => bytes / most,
+    };
+    let mut chart = Chart {
+        label: "Bytes sent from each rank to each other".into(),
+        x: Axis::ranks("Receiving rank", bands),
+        y: Axis::ranks("Sending rank", bands),
+        extent: (side, side),
+        style: "aspect-ratio:1".into(),
+        hover: Hover {
+            rows: spell::bands(bands, "From r"),
+            columns: spell::bands(bands, "to r"),
+            names: vec!["Bytes", "Messages", "On-node"],
+            empty: "No messages",
+            ..Hover::default()
+        },
+        ..Chart::default()
+    };
+    for (&(row, column), cell) in &cells {
+        let Traffic { messages, bytes } = cell.traffic;
+        chart.shapes.shaded("comm", strength(bytes), [column as f64, row as f64, 1.0, 1.0]);
+        chart.hover.set(
+            row,
+            column,
+            [spell::size(bytes), spell::count(messages), percent(cell.on_node_share())],
+        );
+    }
+    let mut starts = node_starts(profile);
+    starts.retain(|&rank| bands.band_of(rank).is_some());
+    let has_boundaries = (1..=MOST_BOUNDARIES).contains(&starts.len());
+    for start in starts.iter().filter(|_| has_boundaries) {
+        let at = f64::from(start.0) / f64::from(bands.width);
+        chart.shapes.line("line boundary", [(at, 0.0), (at, side)]);
+        chart.shapes.line("line boundary", [(0.0, at), (side, at)]);
+    }
+    let key = html! {
+        @if is_logarithmic {
+            (ramp("comm", &spell::size(least), &format!("{}, logarithmic", spell::size(most))))
+        } @else {
+            (ramp("comm", "0", &spell::size(most)))
+        }
+        @if has_boundaries { (legend([("line boundary", "Node boundary")])) }
+    };
+    let note = html! { @if starts.len() > MOST_BOUNDARIES { p.note { "There are too many node boundaries to draw." } } };
+    figure(title, key, html! { (chart) (note) })
+}
+
+fn heaviest(messages: &Messages) -> Option<Markup> {
+    let rows = messages.heaviest.iter().map(|(pair, share)| {
+        [
+            ("From", Cell::rank(pair.source)),
+            ("To", Cell::rank(pair.destination)),
+            ("Bytes", Cell::size(pair.traffic.bytes)),
+            ("Share", Cell::percent(*share)),
+            ("Messages", Cell::count(pair.traffic.messages)),
+            ("Mean size", Cell::size(pair.mean_size())),
+        ]
+    });
+    table(rows, "messages")
+}

@@ -1,0 +1,114 @@
+//! The page: one file that needs no network, and no script but for hovering and sorting.
+//!
+//! Every picture and table is bounded, so the page does not grow with the job. Users' text reaches
+//! it only through [`spell::text`], and `maud` escapes whatever is not its own markup.
+
+mod axis;
+mod chart;
+mod files;
+mod histograms;
+mod machine;
+mod matrix;
+mod opening;
+mod places;
+mod ranks;
+mod spell;
+mod table;
+mod timeline;
+
+use std::io::{self, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sha2::{Digest, Sha256};
+
+use crate::analysis::Analysis;
+use crate::profile::Profile;
+
+const STYLE: &str = concat!(
+    include_str!("page.css"),
+    include_str!("chart.css"),
+    include_str!("table.css"),
+    include_str!("print.css")
+);
+const SCRIPT: &str = include_str!("page.js");
+
+/// One that has nothing to show is left out, title and all.
+type Section = fn(&Analysis) -> Option<Markup>;
+
+/// What follows the verdict, in the page's order: anchor, title and renderer.
+const SECTIONS: [(&str, &str, Section); 13] = [
+    ("incomplete", "Incomplete run", opening::incomplete),
+    ("ranks", "Time per rank", ranks::render),
+    ("timeline", "Timeline", timeline::render),
+    ("messages", "Messages", matrix::render),
+    ("sizes", "Sizes", histograms::sizes),
+    ("latency", "Latency", histograms::latency),
+    ("files", "Files", files::render),
+    ("functions", "Functions", places::functions),
+    ("sites", "Call sites", places::sites),
+    ("regions", "Regions", places::regions),
+    ("communicators", "Communicators", places::communicators),
+    ("network", "Network", machine::network),
+    ("resources", "Resources", machine::resources),
+];
+
+/// Writes the page, in one piece.
+pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(page(&Analysis::of(profile)).0.as_bytes())?;
+    out.flush()
+}
+
+fn page(analysis: &Analysis) -> Markup {
+    let sections: Vec<_> = SECTIONS
+        .iter()
+        .filter_map(|(anchor, title, render)| Some((anchor, title, render(analysis)?)))
+        .collect();
+    let policy = format!(
+        "default-src 'none'; script-src 'sha256-{}'; style-src 'unsafe-inline'; img-src data:; \
+         base-uri 'none'; form-action 'none'",
+        BASE64_STANDARD.encode(Sha256::digest(SCRIPT))
+    );
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                // Early, since this is what tells an earlier page from a file of the user's.
+                meta name="generator" content="mpiprof";
+                meta http-equiv="Content-Security-Policy" content=(policy);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                // Otherwise a browser asks the page's server for an icon.
+                link rel="icon" href="data:,";
+                title { (opening::program(analysis)) " · mpiprof" }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                (opening::header(analysis))
+                nav aria-label="Sections" {
+                    a href="#verdict" { "Verdict" }
+                    @for (anchor, title, _) in &sections { a href={ "#" (anchor) } { (title) } }
+                }
+                main {
+                    section #verdict { (opening::verdict(analysis)) }
+                    @for (anchor, title, body) in &sections {
+                        section id=(anchor) { h2 { (title) } (body) }
+                    }
+                }
+                (opening::footer(analysis))
+                div #tip role="status" hidden {}
+                script type="module" { (PreEscaped(SCRIPT)) }
+            }
+        }
+    }
+}
+
+/// Labels beside their values, which may hold users' text.
+fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
+    html! { dl.facts { @for (label, value) in facts { dt { (label) } dd { (spell::text(&value)) } } } }
+}
+
+/// Sentences that deserve attention.
+fn notices(notices: impl IntoIterator<Item = String>) -> Markup {
+    html! { @for notice in notices { p.notice { (spell::prose(&notice)) } } }
+}

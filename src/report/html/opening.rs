@@ -1,0 +1,153 @@
+//! What run this is, the verdict on it and the split of its time.
+
+use maud::{Markup, html};
+
+use super::chart::length;
+use super::{facts, notices, spell};
+use crate::analysis::remarks::{Remark, remarks};
+use crate::analysis::{self, Analysis, bands};
+use crate::report::findings::{Worded, none_found, worded};
+use crate::report::format::{self, percent};
+use crate::report::sections::incomplete::{self, MOST_LINES};
+use crate::report::sections::summary;
+
+pub fn program(analysis: &Analysis) -> String {
+    let name = analysis.profile.run.command.first().and_then(|path| path.rsplit('/').next());
+    spell::name(name.filter(|name| !name.is_empty()).unwrap_or("MPI job"))
+}
+
+pub fn header(analysis: &Analysis) -> Markup {
+    let (run, summary) = (&analysis.profile.run, &analysis.summary);
+    html! {
+        header {
+            h1 { (program(analysis)) }
+            p.run {
+                b { (spell::time(summary.wall)) } " on " b { (spell::counted(run.size.into(), "rank")) } ", "
+                (spell::counted(summary.nodes as u64, "node")) " · " (run.started.format("%Y-%m-%d %H:%M %:z"))
+            }
+            p.command { code { (spell::text(&format::command(&run.command))) } }
+        }
+    }
+}
+
+pub fn verdict(analysis: &Analysis) -> Markup {
+    let findings = worded(analysis);
+    let (urgent, others): (Vec<_>, Vec<_>) =
+        remarks(analysis).into_iter().partition(|remark| *remark == Remark::Incomplete);
+    let wording = |remark| summary::wording(remark, analysis);
+    html! {
+        (notices(urgent.iter().map(wording)))
+        h2 {
+            @if let Some(top) = findings.first() {
+                (spell::name(&top.title)) ": " span.stake { (top.stake()) }
+            } @else { "No findings" }
+        }
+        (split(analysis))
+        @if findings.is_empty() {
+            p { (sentence(none_found(analysis).trim_start_matches("No findings: "))) }
+        } @else {
+            ol.findings { @for told in &findings { li { (finding(told)) } } }
+        }
+        (volumes(analysis))
+        @for remark in &others { p.note { (wording(remark)) } }
+    }
+}
+
+/// With a capital letter.
+fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+fn finding(told: &Worded) -> Markup {
+    html! {
+        div.heading { h3 { (spell::name(&told.title)) } span.stake { (told.stake()) } }
+        dl.facts {
+            @for (label, name) in [("File", &told.file), ("Call", &told.call)] {
+                @if let Some(name) = name { dt { (label) } dd.name { (spell::text(name)) } }
+            }
+            dt { "Seen" } dd { (spell::prose(&told.evidence)) }
+            dt { "Try" } dd.step { (spell::prose(&told.next_step)) }
+        }
+    }
+}
+
+fn split(analysis: &Analysis) -> Markup {
+    let (mean, parts) = (analysis.summary.mean, spell::parts(analysis));
+    let (shares, times) = (mean.shares(), bands::parts(mean));
+    html! {
+        div.split {
+            @for part in &parts {
+                i class=(part.class) style={ "width:" (length(shares[part.at])) }
+                    title={ (part.name) ": " (percent(shares[part.at])) } {}
+            }
+        }
+        div.shares {
+            @for part in &parts {
+                div class=(part.class) {
+                    b { (percent(shares[part.at])) } " " (part.name)
+                    small { (spell::time(times[part.at])) " on the average rank" }
+                }
+            }
+        }
+    }
+}
+
+pub fn tile(label: &str, value: &str, detail: &str) -> Markup {
+    html! { div { dt { (label) } dd { b { (value) } small { (detail) } } } }
+}
+
+fn volumes(analysis: &Analysis) -> Markup {
+    let summary = &analysis.summary;
+    let of_wall = |share| format!("{} of the wall time", percent(share));
+    html! {
+        dl.tiles {
+            @if analysis.profile.run.mode.records_communication() {
+                (tile("Messages sent", &spell::size(summary.sent.bytes), &spell::rate(summary.sent.rate())))
+            }
+            @for (label, io) in [("Data written", summary.written), ("Data read", summary.read)] {
+                @let by = spell::counted(io.active_ranks as u64, "rank");
+                (tile(label, &spell::size(io.bytes), &format!("{}, by {by}", spell::rate(io.rate))))
+            }
+            (tile("Effective I/O time", &spell::time(summary.io.time), &of_wall(summary.io.share)))
+            @if let Some(slowest) = summary.slowest_io {
+                @let detail = format!("rank {}, {}", slowest.rank, percent(slowest.share));
+                (tile("Slowest rank's I/O", &spell::time(slowest.time), &detail))
+            }
+        }
+    }
+}
+
+pub fn incomplete(analysis: &Analysis) -> Option<Markup> {
+    let run = analysis::incomplete::incomplete(analysis.profile)?;
+    let missing = (!run.missing.is_empty())
+        .then(|| ("Missing", format!("{:.200}: nothing of them is in this report", run.missing)));
+    let list = |label, mut lines: Vec<String>| {
+        if lines.len() > MOST_LINES {
+            lines.splice(MOST_LINES.., [format!("and {} more", lines.len() - MOST_LINES)]);
+        }
+        std::iter::once(label).chain(std::iter::repeat("")).zip(lines)
+    };
+    let lines: Vec<_> = (missing.into_iter())
+        .chain(list("Endings", incomplete::endings(&run)))
+        .chain(list("Last seen", incomplete::whereabouts(&run)))
+        .collect();
+    (!lines.is_empty()).then(|| {
+        html! {
+            p.note { "Each line starts with the ranks that it is about." }
+            (facts(lines))
+            @if !run.stuck.is_empty() { p.note { (incomplete::OPEN_CALLS) } }
+        }
+    })
+}
+
+pub fn footer(analysis: &Analysis) -> Markup {
+    let (run, summary) = (&analysis.profile.run, &analysis.summary);
+    html! {
+        footer {
+            "mpiprof " (spell::name(&run.mpiprof_version)) " recorded " (summary::recorded(run.mode))
+            ". Its estimated cost is " (spell::time(summary.overhead)) " a rank, "
+            (format!("{:.2}%", summary.overhead_share * 100.0)) " of the wall time. Units are decimal: 1 kB is 1,000 bytes."
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Each rank's time, and how even it is.
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{Chart, figure, legend_of};
+use super::opening::tile;
+use super::spell::{self, Part};
+use super::table::{Cell, MOST_ROWS, see_csv, table};
+use crate::analysis::arithmetic::share;
+use crate::analysis::balance::{Balance, POOR_EFFICIENCY, balance};
+use crate::analysis::bands::{self, BandTime, Bands};
+use crate::analysis::{Analysis, functions};
+use crate::report::format::{self, percent};
+
+/// The most rows in a picture of the ranks.
+pub const MOST_BANDS: u32 = 128;
+const MOST_HEIGHT: usize = 384;
+
+pub fn render(analysis: &Analysis) -> Option<Markup> {
+    let (bands, parts) = (Bands::of(analysis.profile, MOST_BANDS), spell::parts(analysis));
+    let (times, list) = (bands.times(analysis), list(analysis, &parts)?);
+    let means = stacked(analysis, bands, &times, &parts);
+    Some(html! {
+        @if bands.width == 1 {
+            (figure("Where each rank's time went", legend_of(&parts), means))
+        } @else {
+            div.pair {
+                (figure(format!("The average in each band of {} ranks", bands.width), legend_of(&parts), means))
+                (figure("The most on any one rank of a band", legend_of(&parts), extremes(analysis, bands, &times, &parts)))
+            }
+        }
+        @if let Some(balance) = balance(analysis).filter(|_| analysis.ranks.len() > 1) { (efficiencies(&balance)) }
+        @if let Some(waits) = collective_waits(analysis) { h3 { "Waiting in collectives (-cblk)" } (waits) }
+        (list)
+    })
+}
+
+fn frame(analysis: &Analysis, bands: Bands, label: &str, parts: &[Part]) -> Chart {
+    let mut chart =
+        Chart::of_ranks(label, bands, Axis::time("Time", analysis.summary.wall), 1.0, MOST_HEIGHT);
+    chart.hover.names = parts.iter().map(|part| part.name).collect();
+    chart
+}
+
+fn stacked(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts: &[Part]) -> Chart {
+    let mut chart = frame(analysis, bands, "Each rank's computation, communication and I/O time", parts);
+    let gap = if bands.count() <= 32 { 0.1 } else { 0.0 };
+    for (row, band) in times.iter().enumerate() {
+        let Some(BandTime { mean, .. }) = *band else { continue };
+        let (times, shares, mut left) = (bands::parts(mean), mean.shares(), 0.0);
+        for part in parts {
+            let width = share(times[part.at], analysis.summary.wall);
+            chart.shapes.rectangle(part.class, [left, row as f64 + gap, width, 1.0 - 2.0 * gap]);
+            left += width;
+        }
+        let value = |part: &Part| format!("{} ({})", spell::time(times[part.at]), percent(shares[part.at]));
+        chart.hover.set(row, 0, parts.iter().map(value));
+    }
+    chart
+}
+
+/// An average hides the one rank that the others wait for.
+fn extremes(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts: &[Part]) -> Chart {
+    let mut chart = frame(analysis, bands, "The longest time of any rank in each row", parts);
+    const MARK: f64 = 0.014;
+    for (row, band) in times.iter().enumerate() {
+        let Some(BandTime { most, .. }) = band else { continue };
+        for part in parts {
+            let left = share(most[part.at].1, analysis.summary.wall) * (1.0 - MARK);
+            chart.shapes.rectangle(part.class, [left, row as f64, MARK, 1.0]);
+        }
+        let value = |(rank, time)| format!("{} on rank {rank}", spell::time(time));
+        chart.hover.set(row, 0, parts.iter().map(|part| value(most[part.at])));
+    }
+    chart
+}
+
+fn efficiencies(balance: &Balance) -> Markup {
+    let [least, most] = [balance.least_useful, balance.most_useful]
+        .map(|(rank, time)| format!("{} (rank {rank})", spell::time(time)));
+    html! {
+        dl.tiles {
+            @for (name, value, meaning) in [
+                ("Load balance", balance.load_balance, "time outside MPI: the average rank's over the busiest rank's"),
+                (
+                    "Communication efficiency",
+                    balance.communication_efficiency,
+                    "the busiest rank's time outside MPI, over the wall time",
+                ),
+                ("Parallel efficiency", balance.parallel_efficiency, "the product of the two"),
+            ] {
+                (tile(name, &format!("{}{}", percent(value), if value < POOR_EFFICIENCY { " · low" } else { "" }), meaning))
+            }
+        }
+        p {
+            "A rank spent " (spell::time(balance.mean_useful)) " outside MPI on average, from " (least) " to " (most) "."
+            @if !balance.waited_for.is_empty() {
+                " The others wait for " b { (format::ranks(&balance.waited_for)) } "; even work would save up to "
+                (spell::time(balance.imbalance)) "."
+            }
+        }
+    }
+}
+
+fn collective_waits(analysis: &Analysis) -> Option<Markup> {
+    let rows = functions::collective_splits(analysis).into_iter().map(|split| {
+        [
+            ("Collective", Cell::text(&split.function.name)),
+            ("Waiting", Cell::time(split.waiting)),
+            ("Transfer", Cell::time(split.transfer)),
+            ("Share waiting", Cell::share(split.waiting_share, "comm")),
+        ]
+    });
+    table(rows, "functions")
+}
+
+fn list(analysis: &Analysis, parts: &[Part]) -> Option<Markup> {
+    let chosen = bands::standouts(analysis, MOST_ROWS);
+    let rows = chosen.iter().map(|&at| {
+        let figures = &analysis.ranks[at];
+        let mut row = vec![
+            ("Rank", Cell::rank(figures.rank)),
+            ("Node", Cell::text(&analysis.profile.ranks[at].host)),
+            ("Wall", Cell::time(figures.split.wall)),
+        ];
+        row.extend(parts.iter().map(|part| (part.name, Cell::time(bands::parts(figures.split)[part.at]))));
+        if analysis.profile.run.mode.records_communication() {
+            row.extend([
+                ("Sent", Cell::size(figures.sent.bytes)),
+                ("Received", Cell::size(figures.received.bytes)),
+            ]);
+        }
+        row.extend([
+            ("Written", Cell::size(figures.written.bytes)),
+            ("Read", Cell::size(figures.read.bytes)),
+        ]);
+        row
+    });
+    let (table, is_whole) = (table(rows, "ranks")?, chosen.len() == analysis.ranks.len());
+    Some(html! {
+        details {
+            summary { @if is_whole { "The ranks as a table" } @else { "The ranks that stand out, as a table" } }
+            (table)
+            @if !is_whole { p.note { "Those with the most and the least of each kind of time. " (see_csv("ranks")) } }
+        }
+    })
+}

@@ -1,0 +1,110 @@
+//! The run's phases: the average rank, and then every rank as a heat map.
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{Chart, Hover, figure, legend_of, ramp};
+use super::ranks::MOST_BANDS;
+use super::spell::{self, Part};
+use crate::analysis::Analysis;
+use crate::analysis::arithmetic::ratio;
+use crate::analysis::bands::{Bands, peak_shares};
+use crate::analysis::timeline::{Bin, Grid};
+use crate::profile::{Bytes, Nanos};
+use crate::report::format::percent;
+
+const MOST_HEIGHT: usize = 256;
+/// A heat map's full colour stands for the first of these that no cell passes.
+const SCALES: [f64; 4] = [0.01, 0.1, 0.5, 1.0];
+/// Below this part of that share, a cell is left blank.
+const FAINTEST: f64 = 0.005;
+
+pub fn render(analysis: &Analysis) -> Option<Markup> {
+    let (grid, parts) = (Grid::of(analysis)?, spell::parts(analysis));
+    let bands = Bands::of(analysis.profile, MOST_BANDS);
+    let timelines = bands.timelines(analysis, grid);
+    let peaks = peak_shares(&timelines);
+    let maps = parts[1..]
+        .iter()
+        .map(|&part| (part, peaks[part.at - 1]))
+        .filter(|map| map.1 > 0.0 && bands.ranks > 1);
+    Some(html! {
+        p.note { "In steps of " (spell::time(grid.bin_width)) "." @if bands.width > 1 { " Each row is the average of " (bands.width) " ranks." } }
+        (figure("The average rank", legend_of(&parts), average(analysis, grid, &parts)))
+        @for (part, peak) in maps {
+            @let top = SCALES.into_iter().find(|&top| top >= peak).unwrap_or(1.0);
+            (figure(
+                format!("{}: its share of each rank's time", part.name),
+                ramp(part.class, "0", &format!("{}%", top * 100.0)),
+                heat_map(grid, bands, &timelines, part, top),
+            ))
+        }
+    })
+}
+
+fn axis(grid: Grid) -> Axis {
+    Axis::time("Wall time", grid.end)
+}
+
+fn columns(grid: Grid) -> f64 {
+    ratio(grid.end.0, grid.bin_width.0)
+}
+
+fn steps(grid: Grid) -> Vec<String> {
+    (0..grid.bins)
+        .map(|bin| format!("{} to {}", spell::time(grid.edge(bin)), spell::time(grid.edge(bin + 1))))
+        .collect()
+}
+
+/// What a part moved in a bin, and its name.
+fn moved(part: &Part) -> (&'static str, fn(&Bin) -> Bytes) {
+    if part.at == 1 {
+        ("Sent and received", |bin| bin.comm_bytes)
+    } else {
+        ("Written and read", |bin| bin.io_bytes)
+    }
+}
+
+fn average(analysis: &Analysis, grid: Grid, parts: &[Part]) -> Chart {
+    let volumes = || parts[1..].iter().map(moved);
+    let names = parts.iter().map(|part| part.name).chain(volumes().map(|volume| volume.0)).collect();
+    let mut chart = Chart {
+        label: "The split of the average rank's time, over the run".into(),
+        x: axis(grid),
+        y: Axis::shares("Share of the time", 1.0),
+        extent: (columns(grid), 1.0),
+        style: "height:110px".into(),
+        hover: Hover { columns: steps(grid), names, ..Hover::default() },
+        ..Chart::default()
+    };
+    for (column, bin) in grid.summed(analysis).iter().enumerate() {
+        let (shares, mut top) = (bin.split.shares(), 1.0);
+        for part in parts.iter().rev() {
+            top -= shares[part.at];
+            chart.shapes.rectangle(part.class, [column as f64, top, 1.0, shares[part.at]]);
+        }
+        let shares = parts.iter().map(|part| percent(shares[part.at]));
+        chart.hover.set(0, column, shares.chain(volumes().map(|(_, bytes)| spell::size(bytes(bin)))));
+    }
+    chart
+}
+
+fn heat_map(grid: Grid, bands: Bands, timelines: &[Vec<Bin>], part: Part, top: f64) -> Chart {
+    let label = format!("{} by rank and time", part.name);
+    let mut chart = Chart::of_ranks(&label, bands, axis(grid), columns(grid), MOST_HEIGHT);
+    let (volume, bytes) = moved(&part);
+    (chart.hover.columns, chart.hover.names) = (steps(grid), vec![part.name, volume]);
+    for (row, bins) in timelines.iter().enumerate() {
+        for (column, bin) in bins.iter().enumerate() {
+            let (share, place) = (bin.split.shares()[part.at], [column as f64, row as f64, 1.0, 1.0]);
+            if bin.split.wall == Nanos(0) {
+                continue;
+            }
+            if share > top * FAINTEST {
+                chart.shapes.shaded(part.class, share / top, place);
+            }
+            chart.hover.set(row, column, [percent(share), spell::size(bytes(bin))]);
+        }
+    }
+    chart
+}
