@@ -110,7 +110,7 @@ fn the_page_is_whole_without_script() {
         (json!(["shown", "#ranks .x-title"]), &["Time (seconds)"]),
         (json!(["shown", "#files td >> nth=0"]), &["/run/a/field.dat"]),
         // Rank 0's I/O is the last 40% of the first row; the nodes meet between ranks 1 and 2.
-        (json!(["texts", "#ranks path.io[d='M0.6 0.1h0.4v0.8h-0.4z']:visible"]), &[""]),
+        (json!(["texts", "#ranks path.io[d='M0.6 0.1H1V0.9H0.6z']:visible"]), &[""]),
         (json!(["texts", "#messages path.boundary[d='M2 0L2 4M0 2L4 2']:visible"]), &[""]),
         (json!(["texts", "th button"]), &[]),
     ];

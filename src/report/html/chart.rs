@@ -60,9 +60,11 @@ impl Shapes {
     /// `strength` runs from 0 to 1, and even the least is visible.
     pub fn shaded(&mut self, class: &'static str, strength: f64, place: [f64; 4]) {
         if place[2] > 0.0 && place[3] > 0.0 {
-            let [x, y, width, height] = place.map(plain);
+            // Edges are rounded rather than sizes, so that neighbours meet.
+            let [x, y, right, bottom] =
+                [place[0], place[1], place[0] + place[2], place[1] + place[3]].map(plain);
             let shade = (strength * SHADES).round().clamp(1.0, SHADES) as u8;
-            let _ = write!(self.path(class, shade), "M{x} {y}h{width}v{height}h-{width}z");
+            let _ = write!(self.path(class, shade), "M{x} {y}H{right}V{bottom}H{x}z");
         }
     }
 

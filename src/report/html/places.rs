@@ -33,9 +33,9 @@ pub fn functions(analysis: &Analysis) -> Option<Markup> {
         let share = figures.group.map(|_| Cell::share(figures.share, colour(figures.function)));
         [
             ("Function", Cell::text(&figures.function.name)),
-            ("Group", Cell::text(group(figures.group))),
             ("Share", share.unwrap_or_else(Cell::blank)),
             ("Time", Cell::time(figures.mean_time)),
+            ("Group", Cell::text(group(figures.group))),
             ("Calls", Cell::count(figures.tally.calls)),
             ("Bytes out", Cell::size(figures.tally.bytes_out)),
             ("Bytes in", Cell::size(figures.tally.bytes_in)),
