@@ -31,13 +31,13 @@ check cargo clippy --locked --no-default-features --features preload --lib -- -D
 
 check_files '*.sh .ci/run' shellcheck --external-sources
 
-# The tests compile their own C and C++ programs with these warnings as errors, each with its flags.
+# The tests compile their own C, C++ and Fortran programs with warnings as errors, each with its flags.
 read -ra includes <<<"$(pkg-config --cflags-only-I mpich | sed 's/-I/-isystem /g')"
 check_files '*.c :!tests' gcc -fsyntax-only -Wall -Wextra -Werror "${includes[@]}"
 check_files '*.c :!tests' cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr
 
 # MPI programs use whole modules, and `mpif.h` has no interfaces.
-check_files '*.f90 *.F90' fortitude check --quiet --line-length 120 --ignore use-all,implicit-external-procedures
+check_files '*.f90 *.F90 :!tests' fortitude check --quiet --line-length 120 --ignore use-all,implicit-external-procedures
 
 check_files '*.py' ruff check --quiet
 check_files '*.py :!tests' mypy --cache-dir "$target/mypy"
