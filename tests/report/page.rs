@@ -86,7 +86,7 @@ fn hovering_gives_values_and_headings_sort() {
         (hover("#timeline .plot >> nth=1", 0.7, 0.6), &["Rank 2, 5.00 s to 10.0 s", "Communication", "80.0%", "Sent and received", "0 B"]),
         (hover("#timeline .plot >> nth=2", 0.7, 0.1), &["Rank 0, 5.00 s to 10.0 s", "I/O", "80.0%", "Written and read", "2.00 GB"]),
         (hover(matrix, 0.9, 0.3), &["From rank 1, to rank 3", "Bytes", "600 B", "Messages", "2", "On-node", "0.0%"]),
-        (json!(["press", matrix, "ArrowLeft"]), &["From rank 1, to rank 2", "No messages"]),
+        (json!(["press", matrix, "ArrowLeft"]), &["From rank 1, to rank 2", "No message recorded"]),
         (json!(["press", matrix, "ArrowLeft", "ArrowLeft", "ArrowLeft"]), &["From rank 1, to rank 0", "Bytes", "300 B", "Messages", "1", "On-node", "100.0%"]),
         (hover("#sizes .plot", 9.5 / 12.0, 0.5), &["256 B to 511 B", "Count", "3", "Share", "100.0%"]),
         (hover("#latency .plot", 0.6, 0.5), &["3.16 s to 5.62 s", "Calls", "3", "Share of the calls", "100.0%", "Share of the time", "100.0%"]),

@@ -75,7 +75,7 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
             rows: spell::bands(bands, "From r"),
             columns: spell::bands(bands, "to r"),
             names: vec!["Bytes", "Messages", "On-node"],
-            empty: "No messages",
+            empty: "No message recorded",
             ..Hover::default()
         },
         ..Chart::default()

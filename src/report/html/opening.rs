@@ -49,7 +49,7 @@ pub fn verdict(analysis: &Analysis) -> Markup {
             ol.findings { @for told in &findings { li { (finding(told)) } } }
         }
         (volumes(analysis))
-        @for remark in &others { p.note { (wording(remark)) } }
+        p.note { @for remark in &others { (wording(remark)) " " } }
     }
 }
 
@@ -102,14 +102,18 @@ fn volumes(analysis: &Analysis) -> Markup {
     let of_wall = |share| format!("{} of the wall time", percent(share));
     html! {
         dl.tiles {
-            @if analysis.profile.run.mode.records_communication() {
+            @if summary.sent.bytes.0 > 0 {
                 (tile("Messages sent", &spell::size(summary.sent.bytes), &spell::rate(summary.sent.rate())))
             }
             @for (label, io) in [("Data written", summary.written), ("Data read", summary.read)] {
                 @let by = spell::counted(io.active_ranks as u64, "rank");
-                (tile(label, &spell::size(io.bytes), &format!("{}, by {by}", spell::rate(io.rate))))
+                @if io.active_ranks > 0 {
+                    (tile(label, &spell::size(io.bytes), &format!("{}, by {by}", spell::rate(io.rate))))
+                }
             }
-            (tile("Effective I/O time", &spell::time(summary.io.time), &of_wall(summary.io.share)))
+            @if summary.io.active_ranks > 0 {
+                (tile("Effective I/O time", &spell::time(summary.io.time), &of_wall(summary.io.share)))
+            }
             @if let Some(slowest) = summary.slowest_io {
                 @let detail = format!("rank {}, {}", slowest.rank, percent(slowest.share));
                 (tile("Slowest rank's I/O", &spell::time(slowest.time), &detail))
