@@ -5,12 +5,22 @@ mod patterns;
 
 use std::fs::File;
 use std::process::Command;
-use std::time::Instant;
 
 use mpiprof::profile::Nanos;
 use patterns::{Stencil, clustered, job_of, mesh, shuffled};
 
 const RANKS: u32 = 100_000;
+
+/// Processor time, which other work on the machine does not inflate.
+fn childrens_seconds() -> f64 {
+    // SAFETY: `rusage` is plain integers, so zero is a value of it, and it is valid to write to.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
 
 fn main() {
     let stencil = |sizes, reach, cells| {
@@ -32,9 +42,9 @@ fn main() {
         profile.write_json(File::create(&file).unwrap()).unwrap();
         for options in ["--by messages", "--by load", "--by hybrid", "--ranks-per-node 4"] {
             let mut place = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
-            let start = Instant::now();
+            let start = childrens_seconds();
             let output = place.arg("place").arg(file.path()).args(options.split(' ')).output().unwrap();
-            let (seconds, notes) = (start.elapsed().as_secs_f64(), String::from_utf8(output.stderr).unwrap());
+            let (seconds, notes) = (childrens_seconds() - start, String::from_utf8(output.stderr).unwrap());
             let result = notes.lines().find(|line| line.starts_with("suggested")).expect(&notes);
             println!("{name:22}{options:20}{seconds:5.1} s   {result}");
         }

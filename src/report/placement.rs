@@ -117,7 +117,9 @@ impl Plan<'_> {
                 format!("MPICH_RANK_REORDER_METHOD=3{named} srun -N {} -n {ranks}{spread}", sizes.len())
             }
             Format::Openmpi if is_open_mpi_5(self.mpi) => {
-                format!("mpiexec --map-by {} -n {ranks}", quoted(format!("rankfile:file={file}")))
+                let is_crowded = sizes.iter().zip(&self.cores).any(|(ranks, cores)| ranks > cores);
+                let leave = if is_crowded { ":OVERSUBSCRIBE" } else { "" };
+                format!("mpiexec --map-by {} -n {ranks}", quoted(format!("rankfile:file={file}{leave}")))
             }
             Format::Openmpi => format!("mpiexec --rankfile {path} -n {ranks}"),
             Format::Slurm => format!("SLURM_HOSTFILE={path} srun --distribution=arbitrary -n {ranks}"),
@@ -142,6 +144,9 @@ impl Plan<'_> {
             Format::Openmpi if !is_open_mpi_5(self.mpi) => Some(
                 "Open MPI 4 understands +n0 only in a batch job. Elsewhere, name the hosts with --hosts.",
             ),
+            Format::Openmpi => {
+                Some("Outside a batch job, add your --host or --hostfile: +n0 is its first host.")
+            }
             Format::Slurm | Format::Hydra if !named => {
                 Some("The hosts are called node0, node1 and so on; give their real names with --hosts.")
             }

@@ -97,6 +97,10 @@ fn a_rankfile_divides_the_cores_that_the_run_had() {
     let (shell, line) = (Shell::with(&profile), "mpiexec --rankfile rankfile -n 4 ./app");
     shell.gives("place a.json --format openmpi", file, line);
     shell.gives("place a.json --format openmpi --relative-hosts", &file.replace("=n", "=+n"), line);
+    // Open MPI 5 puts two ranks on one core only when it is told that it may.
+    profile.run.mpi = "Open MPI v5.0.8".into();
+    let line = "mpiexec --map-by rankfile:file=rankfile:OVERSUBSCRIBE -n 4 ./app";
+    Shell::with(&profile).gives("place a.json", &file.replace("=n", "=+n"), line);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::partition::Partitioner;
 use super::{Job, Lattice, Placement, Shape, fewest_bytes, load, quick};
 use crate::profile::Bytes;
 
-/// The steps for each stage of the search. They take about a second.
+/// The steps for each stage of the search. They take about half a second.
 const BUDGET: usize = 150_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -115,10 +115,12 @@ fn by_messages(job: &Job, lattice: Option<&Lattice>, sizes: &[usize], known: &[P
     if graph.cut(&quick) == 0 {
         return quick;
     }
+    // On a grid the blocks are hard to beat.
+    let budget = if lattice.is_some() { BUDGET } else { 2 * BUDGET };
     let mut partitioner = Partitioner::new();
-    let fresh = partitioner.best_fresh(graph, sizes, BUDGET / 2);
+    let fresh = partitioner.best_fresh(graph, sizes, budget / 2);
     let start = fewest_bytes(graph, known.iter().cloned().chain([quick, fresh]));
-    let polished = partitioner.polish(graph, start.clone(), BUDGET);
+    let polished = partitioner.polish(graph, start.clone(), budget);
     // Tidy blocks are not given up for something that is merely as good.
     fewest_bytes(graph, [start, polished])
 }
