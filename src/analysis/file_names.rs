@@ -52,11 +52,13 @@ pub fn is_system(path: &str, read: Bytes, written: Bytes) -> bool {
         "/usr/share/",
         "/var/lib/",
     ];
-    const PYTHON_PLACES: [&str; 4] = ["/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python"];
+    const PYTHON_PLACES: [&str; 6] =
+        ["/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python", "/lib/pypy", ".egg/"];
+    const CODE_ENDINGS: [&str; 6] = [".so", ".py", ".pyc", ".egg", ".whl", "pyvenv.cfg"];
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_installed = READ_ONLY_PLACES.iter().any(|place| path.starts_with(place))
         || PYTHON_PLACES.iter().any(|place| path.contains(place))
-        || name.ends_with(".so")
+        || CODE_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || name.contains(".so.");
     let is_only_mapped = path.starts_with("/dev/shm/") && read + written == Bytes(0);
     (is_installed && written == Bytes(0))
@@ -73,10 +75,13 @@ fn is_mpi_helper(path: &str, name: &str) -> bool {
     let is_session = |folder: &str| {
         folder.starts_with("ompi.") && folder.rsplit('.').next().is_some_and(|id| id.parse::<u32>().is_ok())
     };
+    // Open MPI's other way to keep a shared file pointer is `FILE-JOB-PID.lock`.
+    let is_lock = family_key(name).ends_with("-0-0.lock");
     SESSION_FOLDERS.iter().any(|folder| path.contains(folder))
         || path.split('/').rev().skip(1).any(is_session)
         || (path.starts_with("/dev/shm/") && SHARED_MEMORY.iter().any(|start| name.starts_with(start)))
         // MPI-IO keeps shared file pointers and tests its locks beside the user's file.
         || name.contains(".shfp.")
         || name.contains(".locktest.")
+        || is_lock
 }

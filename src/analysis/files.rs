@@ -44,10 +44,15 @@ pub struct LayerUse<'a> {
 }
 
 impl LayerUse<'_> {
+    /// The share of all ranks' time that went to opens, closes, stats and seeks.
+    pub fn metadata_share(&self) -> f64 {
+        share(self.counts.metadata_time, self.counts.time())
+    }
+
     /// The shares of reads and writes that were consecutive, went forward past a gap, and went
-    /// back. Absent where no access had an order.
+    /// back. Absent where no access had an order, or there was only one for each open.
     pub fn access_pattern(&self) -> Option<[f64; 3]> {
-        let FileCounts { read, write, .. } = &self.counts;
+        let FileCounts { read, write, opens, .. } = &self.counts;
         let [consecutive, sequential, random] = [
             [read.consecutive, write.consecutive],
             [read.sequential, write.sequential],
@@ -55,7 +60,7 @@ impl LayerUse<'_> {
         ]
         .map(sum);
         let all = sum([sequential.max(consecutive), random]);
-        (all > 0).then(|| {
+        (all > 0 && sum([read.calls, write.calls]) > *opens).then(|| {
             [consecutive, sequential.saturating_sub(consecutive), random].map(|count| ratio(count, all))
         })
     }
@@ -141,7 +146,15 @@ impl<'a> LayerUse<'a> {
         let mut counts = FileCounts::default();
         members.iter().for_each(|file| counts.add(&file.counts));
         let used_by_all = |file: &FileUse| file.spread.ranks as usize >= analysis.ranks.len();
-        let slowest = slowest_over(members.iter().map(|file| (file.spread.slowest, used_by_all(file))));
+        let mut slowest = slowest_over(members.iter().map(|file| (file.spread.slowest, used_by_all(file))));
+        // Different ranks are slowest on different files, so the sum can pass any one rank's I/O time.
+        let summary = &analysis.summary;
+        if let Some(most) =
+            summary.slowest_io.filter(|_| summary.threads <= 1 && members[0].layer != Layer::Hdf5)
+        {
+            let longest = members.iter().map(|file| file.spread.slowest.time).fold(most.time, Nanos::max);
+            slowest.time = slowest.time.min(longest);
+        }
         let beneath =
             members.iter().filter_map(|file| Some((file.beneath.as_ref()?.slowest, used_by_all(file))));
         let mpi_io = beneath.clone().next().map(|_| {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod csv;
+mod diff;
 mod grid_order;
 mod html;
 mod install;
@@ -35,6 +36,8 @@ enum Subcommand {
     Html(html::Arguments),
     /// Print one table of a profile as CSV
     Csv(csv::Arguments),
+    /// Show what changed between two runs, largest first
+    Diff(diff::Arguments),
     /// Print a profile's I/O totals under Darshan's names
     Totals(totals::Arguments),
     /// Write a rank order that keeps more messages on-node, or evens out the load
@@ -53,6 +56,7 @@ impl Subcommand {
             Self::Report(arguments) => arguments.run(),
             Self::Html(arguments) => arguments.run(),
             Self::Csv(arguments) => arguments.run(),
+            Self::Diff(arguments) => arguments.run(),
             Self::Totals(arguments) => arguments.run(),
             Self::Place(arguments) => arguments.run(),
             Self::GridOrder(arguments) => arguments.run(),

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::analysis::RankSet;
+use crate::analysis::{Group, RankSet};
 use crate::profile::{Bytes, Ending, Frame, Function, Layer, Nanos, Profile, Site};
 
 /// The name of the site that holds the calls past the limit on sites.
@@ -129,14 +129,46 @@ pub fn caller(frame: &Frame) -> String {
     // A C++ function's parameters would crowd out its name.
     let name = frame.symbol.split_once('(').map(|(name, _)| name);
     let name = name.filter(|name| name.ends_with(char::is_alphanumeric) && !name.ends_with("operator"));
-    let name = shortened(name.unwrap_or(&frame.symbol), LONGEST_NAME);
+    let python = python_name(&frame.symbol);
+    let name = shortened(python.as_deref().or(name).unwrap_or(&frame.symbol), LONGEST_NAME);
     if frame.file.is_empty() { name.into() } else { format!("{} in {name}", place(frame)) }
+}
+
+/// `mpi4py.MPI.Comm.Send`, from Cython's `__pyx_pw_6mpi4py_3MPI_4Comm_41Send`. Each scope follows its
+/// length, and the function a serial number.
+pub fn python_name(symbol: &str) -> Option<String> {
+    let (_kind, mut rest) = symbol.strip_prefix("__pyx_")?.split_once('_')?;
+    let mut parts = Vec::new();
+    loop {
+        let name = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        let length = rest[..rest.len() - name.len()].parse().ok();
+        let scope = length.and_then(|length| name.split_at_checked(length));
+        match scope.and_then(|(scope, after)| Some((scope, after.strip_prefix('_')?))) {
+            Some((scope, after)) if !scope.ends_with('_') => {
+                parts.push(scope);
+                rest = after;
+            }
+            _ => return (!parts.is_empty()).then(|| format!("{}.{name}", parts.join("."))),
+        }
+    }
 }
 
 /// `MPI_Send at solve.f90:88 in relax`.
 pub fn call(profile: &Profile, site: &Site) -> String {
-    let place = site.frames.first().map_or(OTHER_SITES.into(), caller);
-    format!("{} at {place}", profile.function(site.function).name)
+    call_at(profile.function(site.function), site.frames.first())
+}
+
+pub fn call_at(function: &Function, frame: Option<&Frame>) -> String {
+    format!("{} at {}", function.name, frame.map_or(OTHER_SITES.into(), caller))
+}
+
+pub fn group(group: Group) -> &'static str {
+    match group {
+        Group::Communication => "communication",
+        Group::BeneathCollectiveIo => "<px-cio, inside c-mpio",
+        Group::BeneathIndependentIo => "<px-nio, inside nc-mpio",
+        _ => group.name(),
+    }
 }
 
 pub fn layer(layer: Layer) -> &'static str {

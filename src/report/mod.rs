@@ -3,6 +3,8 @@
 
 #[cfg(feature = "cli")]
 pub mod csv;
+#[cfg(feature = "cli")]
+pub mod diff;
 pub mod findings;
 pub mod format;
 pub mod html;

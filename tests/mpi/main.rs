@@ -8,6 +8,7 @@ mod applications;
 mod conformance;
 mod delivery;
 mod file_calls;
+mod findings;
 mod harmless;
 mod known_answers;
 mod languages;

@@ -8,13 +8,13 @@ use tempfile::TempDir;
 
 use crate::jobs::*;
 
-fn folder_with(profile: &Profile) -> TempDir {
+pub fn folder_with(profile: &Profile) -> TempDir {
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("a.json"), json(profile)).unwrap();
     folder
 }
 
-fn mpiprof(folder: &TempDir, arguments: &str) -> Command {
+pub fn mpiprof(folder: &TempDir, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
     command.current_dir(folder).args(arguments.split(' '));
     command

@@ -55,7 +55,7 @@ fn check(saved: &Value) -> bool {
             return false;
         }
     };
-    let report = text(&profile);
+    let report = text(&profile) + &crate::diff::compared(&everything(), &profile);
     for line in report.lines() {
         assert!(line.width() <= 120 && !line.contains("NaN") && !line.contains("inf%"), "{line}");
     }

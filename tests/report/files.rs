@@ -134,3 +134,33 @@ fn totals_carry_darshans_names_and_leave_hdf5_out() {
         assert!(text.lines().any(|printed| printed == line), "{line} is not in\n{text}");
     }
 }
+
+#[test]
+fn imports_are_the_systems_wherever_python_lives_and_cost_no_more_than_a_rank_spent() {
+    let mut profile = job(2, 100.0);
+    let paths =
+        ["/sw/py/lib/python3.13/os.py", "/home/a/env/pyvenv.cfg", "/home/a/solver/grid.py", "/x/lib/pypy3/a"];
+    for (at, path) in (0..).zip(paths) {
+        let mut file = written(path, Layer::Posix, cost(at % 2, 3.0, 0));
+        file.spread.ranks = 2;
+        profile.files.push(file);
+    }
+    (0..2).for_each(|rank| call(&mut profile, rank, ("read", Tag::Posix), 8.0, [0, 1]));
+    let families = mpiprof::analysis::files::families(&mpiprof::analysis::Analysis::of(&profile));
+    let rows: Vec<_> = families.iter().map(|family| (&*family.name, family.files, family.cost)).collect();
+    assert_eq!(rows, [("(system files)", 4, seconds(8.0))]);
+}
+
+#[test]
+fn the_helper_files_that_real_mpis_make_are_the_systems() {
+    let is_system = |path| mpiprof::analysis::file_names::is_system(path, Bytes(8), Bytes(8));
+    for path in [
+        "/work/s.bin.locktest.1",
+        "/work/.s.bin.shfp.4000957927.2232",
+        "/work/s.bin-89915393-27088.lock",
+        "/tmp/ompi.vm.0/pid.2178/1/s.bin_cid-0-2189.sm",
+    ] {
+        assert!(is_system(path), "{path}");
+    }
+    assert!(!is_system("/work/s.bin") && !is_system("/work/step-1.lock"));
+}

@@ -3,8 +3,10 @@
 
 mod commands;
 mod damaged;
+mod diff;
 mod figures;
 mod files;
+mod findings;
 mod jobs;
 mod machine;
 mod merge;

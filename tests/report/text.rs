@@ -89,7 +89,9 @@ fn the_brief_gives_the_split() {
     call(&mut profile, 1, ("write", Tag::Posix), 1.0, [1, 0]);
     assert_eq!(
         brief(&profile),
-        "mpiprof: 10.0 s on 2 ranks: 70.0% computation, 25.0% communication, 5.0% I/O\n"
+        "mpiprof: 10.0 s on 2 ranks: 70.0% computation, 25.0% communication, 5.0% I/O\n\
+         mpiprof: Top finding: Load imbalance: up to 2.00 s, 20.0% of the run.\n\
+         mpiprof: Try: Move work from rank 1 to the others.\n"
     );
 }
 
@@ -148,5 +150,17 @@ fn users_text_stays_text() {
     for start in ["+", "-", "@", " =", "\t="] {
         profile.regions[0].name = start.into();
         assert!(csv(&profile, "regions").contains(&format!("\n'{start},40,")), "{start}");
+    }
+}
+
+#[test]
+fn cythons_symbols_are_shown_as_python_names() {
+    for (symbol, name) in [
+        ("__pyx_pw_6mpi4py_3MPI_4Comm_143Allreduce", "mpi4py.MPI.Comm.Allreduce"),
+        ("__pyx_pw_6mpi4py_3MPI_4File_87Write_ordered", "mpi4py.MPI.File.Write_ordered"),
+        ("__pyx_f_6mpi4py_3MPI_PyMPI_bcast", "mpi4py.MPI.PyMPI_bcast"),
+        ("__pyx_pymod_exec_MPI", "__pyx_pymod_exec_MPI"),
+    ] {
+        assert_eq!(mpiprof::report::format::caller(&frame(symbol, "", 0)), name);
     }
 }

@@ -140,8 +140,13 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     fn imbalance(&mut self, computing: &Unevenness) {
-        let shifting = self.pools.iter().map(Pool::common_waiting).sum::<Nanos>().min(self.budget);
+        let waiting = self.pools.iter().map(Pool::common_waiting).sum::<Nanos>().min(self.budget);
+        // A rank can be late only for as long as it works.
+        let (all, own) = (self.analysis.summary.summed, self.analysis.summary.mean);
+        let shifting = waiting.min((all.compute + all.io) - (own.compute + own.io));
         self.budget = self.budget - shifting;
+        // Ranks without a core are late at random, whatever their work.
+        let shifting = if self.starvation(waiting - shifting) { Nanos(0) } else { shifting };
         let &Unevenness { most, least, mean, .. } = computing;
         let (ranks, imbalance) = if shifting > self.lateness {
             let measured = self.pools.iter().map(|pool| pool.tally.waiting).sum::<Nanos>() >= shifting;
@@ -161,6 +166,23 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             self.analysis.per_rank(site.tally.time) >= scaled(self.lateness + shifting, 0.1)
         });
         self.found.extend(finding.map(|finding| Finding { ranks, site, ..finding }));
+    }
+
+    /// Ranks wait for no work of each other's, and are made to give up their cores meanwhile.
+    /// Gives whether this or the binding is at fault.
+    fn starvation(&mut self, waiting: Nanos) -> bool {
+        let used = self.analysis.profile.ranks.iter().filter_map(|rank| rank.resources.as_ref());
+        let running = used.clone().map(|used| used.user_time + used.system_time).sum();
+        let running = mean(running, used.clone().count() as u64);
+        let is_forced = sum(used.clone().map(|used| used.involuntary_switches))
+            > sum(used.map(|used| used.voluntary_switches));
+        let is_told = |found: &[Finding]| {
+            found.iter().any(|finding| matches!(finding.cause, Cause::Binding(_) | Cause::Starved(_)))
+        };
+        if is_forced && !is_told(&self.found) {
+            self.claim(waiting.min(self.analysis.summary.mean.comm - running), None, Cause::Starved(running));
+        }
+        is_told(&self.found)
     }
 
     fn tcp(&mut self) {

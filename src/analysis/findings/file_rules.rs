@@ -7,7 +7,8 @@ use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Bytes, Layer, Nanos};
 
 /// The first that fits a file takes it. The more particular cause, with the simpler cure, comes first.
-const RULES: [FileRule; 8] = [
+const RULES: [FileRule; 9] = [
+    FileRule::Loading,
     FileRule::MetadataStorm,
     FileRule::SameFileRead,
     FileRule::CollectiveOverhead,
@@ -24,8 +25,6 @@ const NEARLY_ALL: f64 = 0.9;
 const RANDOM: f64 = 0.3;
 const MANY_CALLS_A_RANK: u64 = 100;
 const MANY_METADATA_CALLS: u64 = 200;
-/// POSIX calls for each MPI-IO call that show a view cutting it to pieces.
-const FRAGMENTED: u64 = 4;
 /// A straggler takes this many times as long as the average rank.
 const STRAGGLING: f64 = 1.5;
 
@@ -42,7 +41,7 @@ pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
         let at_stake = claimed.iter().filter_map(weigh).sum::<Nanos>().min(job.most_at_stake);
         let files: usize = claimed.iter().map(|work| work.files).sum();
         let Some(work) = first_max(claimed, weigh) else { continue };
-        let site = work.site(analysis, rule == FileRule::MetadataStorm);
+        let site = work.site(analysis, rule == FileRule::MetadataStorm).filter(|_| !work.is_system());
         let stands_out = matches!(rule, FileRule::OneRankIo | FileRule::Straggler) || work.used.ranks == 1;
         let ranks: RankSet = stands_out.then_some(work.slowest.rank).into_iter().collect();
         let others = files - work.files;
@@ -55,7 +54,9 @@ pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
 /// Calls are counted over all the files that fit, as a storm may touch each of them only once.
 fn are_many<'a>(rule: FileRule, fitting: impl Iterator<Item = &'a FileWork<'a>>) -> bool {
     match rule {
-        FileRule::MetadataStorm => sum(fitting.map(FileWork::metadata_calls)) >= MANY_METADATA_CALLS,
+        FileRule::Loading | FileRule::MetadataStorm => {
+            sum(fitting.map(FileWork::metadata_calls)) >= MANY_METADATA_CALLS
+        }
         FileRule::RandomAccess | FileRule::SmallIo => {
             sum(fitting.map(|work| work.transfers.calls / u64::from(work.used.ranks.max(1))))
                 >= MANY_CALLS_A_RANK
@@ -96,25 +97,29 @@ impl<'a> Job<'a> {
         let (transfers, counts) = (&work.transfers, &work.used.counts);
         let all_but_one = |time, ranks: u64| time - mean(time, ranks);
         match rule {
+            FileRule::Loading => work.is_system().then_some(work.slowest.time),
+            _ if work.is_system() => None,
             // A stream is flushed in its seeks, so those are no sign of a storm.
             FileRule::MetadataStorm => {
                 let calls = work.metadata_calls();
                 let is_busy = calls.saturating_mul(10) >= sum([transfers.calls, counts.seeks]);
-                (work.metadata_share() >= MOST && is_busy).then_some(work.metadata_time)
+                (work.used.metadata_share() >= MOST && is_busy).then_some(work.metadata_time)
             }
-            _ if work.is_system() => None,
             FileRule::SameFileRead => self
                 .is_read_whole_by_all(work)
                 .then(|| all_but_one(work.slowest.time, work.used.ranks.into())),
             FileRule::CollectiveOverhead => {
-                let overhead = work.slowest.time - work.used.mpi_io.as_ref()?.posix;
+                let posix = if work.is_fragmented() { Nanos(0) } else { work.used.mpi_io.as_ref()?.posix };
+                let overhead = work.transfer_time() - posix;
                 let is_collective = work.collective_share() >= MOST && work.is_shared();
-                (is_collective && overhead >= scaled(work.slowest.time, MOST)).then_some(overhead)
+                (is_collective && overhead >= scaled(work.transfer_time(), MOST)).then_some(overhead)
             }
             FileRule::IndependentIo => self.could_be_collective(work).then(|| work.transfer_time()),
-            FileRule::RandomAccess => (ratio(transfers.random, transfers.calls) >= RANDOM
-                && !work.has_large_calls())
-            .then_some(work.slowest.time),
+            FileRule::RandomAccess => {
+                let goes_back =
+                    self.knows_offsets(work) && ratio(transfers.random, transfers.calls) >= RANDOM;
+                (goes_back && !work.has_large_calls()).then_some(work.slowest.time)
+            }
             FileRule::SmallIo => {
                 (work.small_share() >= MOST).then(|| scaled(work.transfer_time(), work.small_share()))
             }
@@ -143,15 +148,19 @@ impl<'a> Job<'a> {
             && read.sequential == read.consecutive
             && work.slowest.bytes > Bytes(0)
             && !work.slowest_moved_more()
-            && (work.used.layer != Layer::Mpiio || (!self.has_views && work.collective_share() < MOST))
+            && self.knows_offsets(work)
+            && work.collective_share() < MOST
+    }
+
+    fn knows_offsets(&self, work: &FileWork) -> bool {
+        work.used.layer != Layer::Mpiio || !self.has_views
     }
 
     /// Collective calls gain by merging the pieces of different ranks, so those must interleave.
     fn could_be_collective(&self, work: &FileWork) -> bool {
         let transfers = &work.transfers;
         let has_gaps = ratio(transfers.consecutive, transfers.calls) < MOST;
-        let is_fragmented =
-            work.calls_beneath.is_some_and(|calls| calls / FRAGMENTED >= transfers.calls) && self.has_views;
+        let is_fragmented = work.is_fragmented() && self.has_views;
         work.used.layer == Layer::Mpiio
             && work.used.counts.collective_opens > 0
             && work.independent_share() >= MOST

@@ -10,6 +10,11 @@ use crate::profile::{Bytes, FileCounts, Layer, Nanos, RankCost, Site, Tag, Trans
 const SMALL_BINS: usize = 3;
 /// From this size on, neither the order of the pieces nor their merging matters much.
 const LARGE: Bytes = Bytes(1 << 20);
+/// An MPI-IO open counts as this many calls, as it makes all ranks meet.
+const COLLECTIVE_OPEN: u64 = 10;
+/// This many POSIX calls for each MPI-IO call show that it is cut to pieces.
+const FRAGMENTED: u64 = 4;
+const TINY: Bytes = Bytes(1 << 10);
 /// A call is taken to cost as much as moving this many bytes.
 const BYTES_PER_CALL: u64 = 1 << 16;
 
@@ -75,7 +80,7 @@ impl<'a> FileWork<'a> {
             transfers: both(&used.counts),
             slowest: used.slowest,
             mean_time: mean(used.counts.time(), used.ranks.into()),
-            metadata_time: scaled(used.slowest.time, share(used.counts.metadata_time, used.counts.time())),
+            metadata_time: scaled(used.slowest.time, used.metadata_share()),
             calls_beneath: None,
             used: used.clone(),
         }
@@ -86,7 +91,7 @@ impl<'a> FileWork<'a> {
         let fastest = self.used.members.iter().map(|file| file.spread.fastest.time).sum::<Nanos>();
         let work = lateness.map_or(fastest, |late| fastest.max(self.slowest.time - late));
         self.slowest.time = self.slowest.time.min(work);
-        self.metadata_time = scaled(self.slowest.time, self.metadata_share());
+        self.metadata_time = scaled(self.slowest.time, self.used.metadata_share());
         if self.independent_share() > 0.5 && self.is_shared() {
             // The ranks that finish early wait in MPI_File_close, so the file's own times look even.
             let all = analysis.summary.groups[Group::IndependentIo];
@@ -125,6 +130,18 @@ impl<'a> FileWork<'a> {
         self.mean_size() >= LARGE
     }
 
+    /// Whether MPI-IO turned each call into many small ones.
+    pub fn is_fragmented(&self) -> bool {
+        let Transfers { calls, bytes, .. } = self.transfers;
+        self.calls_beneath
+            .is_some_and(|beneath| beneath / FRAGMENTED >= calls && beneath > bytes.0 / BYTES_PER_CALL)
+    }
+
+    /// Whether the parts of the file that a rank moves are so short that merging them is slow too.
+    pub fn has_tiny_pieces(&self) -> bool {
+        self.transfers.bytes.0 / self.transfers.calls.max(self.calls_beneath.unwrap_or(0)).max(1) < TINY.0
+    }
+
     pub fn small_calls(&self) -> u64 {
         sum(self.transfers.sizes[..SMALL_BINS].iter().copied())
     }
@@ -134,14 +151,10 @@ impl<'a> FileWork<'a> {
         ratio(self.small_calls(), sum([self.transfers.calls, self.transfers.bytes.0 / BYTES_PER_CALL]))
     }
 
-    pub fn metadata_share(&self) -> f64 {
-        share(self.used.counts.metadata_time, self.used.counts.time())
-    }
-
-    /// Opens, stats and removals. A collective open is one, however many ranks take part.
+    /// Opens, stats and removals. A collective open has a fixed weight, however many ranks take part.
     pub fn metadata_calls(&self) -> u64 {
         let counts = &self.used.counts;
-        let together = counts.collective_opens / u64::from(self.used.ranks.max(1));
+        let together = portion(counts.collective_opens, COLLECTIVE_OPEN, self.used.ranks.into());
         sum([counts.opens.saturating_sub(counts.collective_opens), together, counts.stats, counts.removals])
     }
 

@@ -63,11 +63,15 @@ pub enum Cause<'a> {
     /// With the bytes that TCP carried.
     Tcp(TcpRemark, Bytes),
     Binding(BindingRemark<'a>),
+    /// Something else had the ranks' cores. With the average rank's processor time.
+    Starved(Nanos),
     Placement(Reordering),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileRule {
+    /// A storm among the system's files, as from Python's imports.
+    Loading,
     MetadataStorm,
     SameFileRead,
     CollectiveOverhead,
@@ -89,10 +93,15 @@ pub enum Imbalance {
 }
 
 impl Cause<'_> {
+    /// Whether `-ios` hides it.
+    pub fn needs_communication(&self) -> bool {
+        !matches!(self, Self::File(..) | Self::Binding(_))
+    }
+
     /// The rule's name, which scripts may rely on.
     pub fn rule(&self) -> &'static str {
         match self {
-            Self::File(FileRule::MetadataStorm, ..) => "metadata-storm",
+            Self::File(FileRule::Loading | FileRule::MetadataStorm, ..) => "metadata-storm",
             Self::File(FileRule::SameFileRead, ..) => "same-file-read",
             Self::File(FileRule::CollectiveOverhead, ..) => "collective-io-overhead",
             Self::File(FileRule::IndependentIo, ..) => "independent-io",
@@ -105,7 +114,7 @@ impl Cause<'_> {
             Self::Polling { .. } => "busy-polling",
             Self::Collective { .. } => "dominant-collective",
             Self::Tcp(..) => "tcp",
-            Self::Binding(_) => "binding",
+            Self::Binding(_) | Self::Starved(_) => "binding",
             Self::Placement(_) => "placement",
         }
     }
@@ -129,7 +138,7 @@ fn matters(analysis: &Analysis, time: Nanos) -> bool {
     time.min(analysis.summary.wall) >= LEAST_TIME && share(time, analysis.summary.wall) >= LEAST_SHARE
 }
 
-/// At most one for each rule, the most seconds first.
+/// The most seconds first.
 pub fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
     let mut found = file_rules::findings(analysis);
     found.extend(communication::findings(analysis));

@@ -18,7 +18,7 @@ fn told(title: impl Into<String>, evidence: String, next_step: impl Into<String>
 pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
     let ranks = format::ranks(&finding.ranks);
     match &finding.cause {
-        Cause::File(rule, work, other_files) => files::words(*rule, work, *other_files),
+        Cause::File(rule, work, other_files) => files::words(*rule, work, *other_files, finding.site),
         Cause::Imbalance(cause) => imbalance(cause, &ranks),
         Cause::SmallMessages { messages, share_of_messages, time } => told(
             "Many small messages",
@@ -71,6 +71,15 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
             )
         }
         Cause::Binding(remark) => binding(remark, &ranks),
+        Cause::Starved(running) => told(
+            "Ranks are kept off their cores",
+            format!(
+                "The average rank ran for only {} of {}, and the ranks wait far longer than they work.",
+                duration(*running),
+                duration(analysis.summary.mean.wall)
+            ),
+            "Give each rank a core to itself: look for other programs, spare threads or a processor quota.",
+        ),
         Cause::Placement(reordering) => told(
             "Ranks that talk to each other are on different nodes",
             format!(

@@ -2,17 +2,18 @@
 
 use super::Words;
 use crate::analysis::findings::{FileRule, FileWork};
-use crate::profile::Layer;
+use crate::profile::{Layer, Nanos, Site};
 use crate::report::format::{bytes, counted, duration, percent};
 
-pub(super) fn words(rule: FileRule, work: &FileWork, other_files: usize) -> Words {
+pub(super) fn words(rule: FileRule, work: &FileWork, other_files: usize, site: Option<&Site>) -> Words {
     let (title, mut evidence, next_step) = match rule {
+        FileRule::Loading => loading(work),
         FileRule::MetadataStorm => metadata(work),
         FileRule::SameFileRead => same_file(work),
         FileRule::CollectiveOverhead => overhead(work),
         FileRule::IndependentIo => independent(work),
         FileRule::RandomAccess => random(work),
-        FileRule::SmallIo => small(work),
+        FileRule::SmallIo => small(work, site),
         FileRule::OneRankIo => one_rank(work),
         FileRule::Straggler => straggler(work),
     };
@@ -30,7 +31,7 @@ fn verb(work: &FileWork) -> &'static str {
 }
 
 /// `4000 writes of 64 bytes on average, on 2 ranks, took 1.20 s`.
-fn calls(work: &FileWork) -> String {
+fn calls(work: &FileWork, time: Nanos) -> String {
     let counts = &work.used.counts;
     let noun = if counts.read.calls > 0 && counts.write.calls > 0 {
         "reads and writes".into()
@@ -41,8 +42,20 @@ fn calls(work: &FileWork) -> String {
         1 => format!("rank {}", work.slowest.rank),
         ranks => format!("{ranks} ranks"),
     };
-    let (size, time) = (bytes(work.mean_size()), duration(work.slowest.time));
+    let (size, time) = (bytes(work.mean_size()), duration(time));
     format!("{} {noun} of {size} bytes on average, by {who}, took {time}", work.transfers.calls)
+}
+
+fn loading(work: &FileWork) -> Told {
+    let evidence = format!(
+        "Finding and reading {} took {}, with {} opens and stats.",
+        counted(work.files, "file"),
+        duration(work.slowest.time),
+        work.metadata_calls()
+    );
+    let next_step = "Import only what the run needs. If the packages are on a shared file system, copy them \
+                     to a node-local disk or into one container image.";
+    ("Loading modules and libraries is slow".into(), evidence, next_step.into())
 }
 
 fn metadata(work: &FileWork) -> Told {
@@ -54,14 +67,11 @@ fn metadata(work: &FileWork) -> Told {
         parts.join(", "),
         counted(work.files, "file"),
         duration(work.metadata_time),
-        percent(work.metadata_share()),
+        percent(work.used.metadata_share()),
     );
     let is_repeated = |count: u64| count / 4 >= work.files as u64;
     let is_repeated_on_a_rank = |count: u64| is_repeated(count / u64::from(work.used.ranks.max(1)));
     let next_step = match () {
-        () if work.is_system() => {
-            "Put the libraries and Python packages on a node-local disk, or in one container image."
-        }
         () if is_repeated_on_a_rank(counts.opens) => {
             "Open each file once and keep it open, outside the loop."
         }
@@ -85,46 +95,71 @@ fn same_file(work: &FileWork) -> Told {
     ("Every rank reads the same file".into(), evidence, next_step.into())
 }
 
+const LONGER_RUNS: &str = "Lay the file out so that each rank has long runs of it, best one block.";
+
 fn overhead(work: &FileWork) -> Told {
     let posix = work.used.mpi_io.as_ref().map(|split| split.posix).unwrap_or_default();
-    let evidence = format!("{}, but the file system needed only {} of that.", calls(work), duration(posix));
-    let next_step = match () {
-        () if work.metadata_time > work.transfer_time() => {
-            "Most of it is in opening, closing and setting views: do those once, and keep the file open."
+    let needed = format!("the file system needed only {} of that", duration(posix));
+    let (cause, next_step) = match work.calls_beneath {
+        Some(pieces) if work.is_fragmented() => (
+            format!("MPI-IO did not merge the ranks' parts: it made {pieces} small POSIX calls"),
+            if work.has_tiny_pieces() {
+                LONGER_RUNS.into()
+            } else {
+                format!(
+                    "Force the merging: the hint romio_cb_{}=enable, or with Open MPI --mca fcoll vulcan.",
+                    verb(work)
+                )
+            },
+        ),
+        _ if work.has_large_calls() => {
+            (needed, format!("{LONGER_RUNS} If it has that already, try more aggregators with the hint cb_nodes."))
         }
-        () if work.has_large_calls() => {
-            "If each rank's part is one block, use independent calls. If not, try more aggregators and a \
-             larger buffer: the hints cb_nodes and cb_buffer_size."
-        }
-        () => {
+        _ => (
+            needed,
             "Each collective call makes the ranks meet: gather the pieces and move them in a few large calls."
-        }
+                .into(),
+        ),
     };
-    ("Collective I/O is mostly overhead".into(), evidence, next_step.into())
+    let evidence = format!("{}, but {cause}.", calls(work, work.transfer_time()));
+    ("Collective I/O is mostly overhead".into(), evidence, next_step)
 }
 
 fn independent(work: &FileWork) -> Told {
     let beneath = work.calls_beneath.map(|calls| format!(" They became {}.", counted(calls, "POSIX call")));
     let evidence = format!(
         "{}; {} of them were independent, each for scattered parts of the file.{}",
-        calls(work),
+        calls(work, work.transfer_time()),
         percent(work.independent_share()),
         beneath.unwrap_or_default()
     );
-    let next_step = if work.through_hdf5 {
-        "Select all of a rank's parts at once, and call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE.".into()
-    } else {
-        format!(
-            "Describe each rank's parts with MPI_File_set_view and move them in one MPI_File_{}_all, which \
-             merges them.",
-            verb(work)
-        )
+    let verb = verb(work);
+    let next_step = match (work.through_hdf5, work.has_tiny_pieces()) {
+        (true, true) => "Split the dataset along its first dimension, so that each rank has long runs, and \
+                         call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE."
+            .into(),
+        (true, false) => {
+            "Select all of a rank's parts at once, and call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE."
+                .into()
+        }
+        (false, true) => format!(
+            "Give each rank one block of the file, and {verb} it with one MPI_File_{verb}_at_all. Parts this \
+             small stay slow if a file view only gathers them."
+        ),
+        (false, false) => format!(
+            "Describe each rank's parts with MPI_File_set_view and move them in one MPI_File_{verb}_all, \
+             which merges them."
+        ),
     };
     ("Independent MPI-IO could be collective".into(), evidence, next_step)
 }
 
 fn random(work: &FileWork) -> Told {
-    let evidence = format!("{}; {} of them went back in the file.", calls(work), work.transfers.random);
+    let evidence = format!(
+        "{}; {} of them went back in the file.",
+        calls(work, work.slowest.time),
+        work.transfers.random
+    );
     let next_step = match () {
         () if work.through_hdf5 => {
             "Give the dataset chunks that match the order of access (H5Pset_chunk), and a cache that holds them."
@@ -135,7 +170,9 @@ fn random(work: &FileWork) -> Told {
     (format!("Random {}s", verb(work)), evidence, next_step.into())
 }
 
-fn small(work: &FileWork) -> Told {
+fn small(work: &FileWork, site: Option<&Site>) -> Told {
+    let extension = site.and_then(|site| site.frames.first()?.file.rsplit_once('.')).map(|name| name.1);
+    let is_fortran = extension.is_some_and(|extension| extension.starts_with(['f', 'F']));
     let syncs = work.used.counts.syncs;
     let is_synced = syncs.saturating_mul(10) >= work.small_calls();
     let synced = if is_synced { format!(", with {syncs} syncs") } else { String::new() };
@@ -143,13 +180,16 @@ fn small(work: &FileWork) -> Told {
     let next_step = match work.used.layer {
         _ if is_synced => "Sync or flush once for many writes, not after each.".into(),
         _ if work.through_hdf5 => format!("Move whole arrays or large hyperslabs in each H5D{verb}."),
+        Layer::Posix if is_fortran => {
+            format!("Open the file with form='unformatted', access='stream', and {verb} whole arrays.")
+        }
         Layer::Stdio => format!(
             "Move whole arrays in binary with one f{verb} each. If it must be text, give the stream a \
              larger buffer with setvbuf."
         ),
         _ => format!("Use a buffer, so that each {verb} moves 1 Mbyte or more."),
     };
-    (format!("Many small {verb}s"), format!("{}{synced}.", calls(work)), next_step)
+    (format!("Many small {verb}s"), format!("{}{synced}.", calls(work, work.transfer_time())), next_step)
 }
 
 fn one_rank(work: &FileWork) -> Told {

@@ -55,8 +55,11 @@ pub fn caption(family: &Family) -> String {
     }
 }
 
-/// The commonest kind of access.
+/// The commonest kind of access, or else why the rate is low.
 pub fn access(used: &LayerUse) -> String {
+    if used.metadata_share() > 0.5 {
+        return format!("{:.0}% metadata", used.metadata_share() * 100.0);
+    }
     let kinds = used.access_pattern().into_iter().flatten().zip(["in order", "strided", "random"]);
     kinds
         .max_by(|a, b| a.0.total_cmp(&b.0))
@@ -86,7 +89,7 @@ pub fn mpi_io(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     splits.clone().take(MOST_FAMILIES).for_each(|(family, split)| row(&family.name, split));
     page.paragraph(
         "M is the most seconds of any rank in MPI-IO, and P the most of any rank in the POSIX calls beneath it. \
-         The overhead, (M - P) / M, is what MPI-IO spent exchanging data and waiting. Aggregators are the ranks \
+         The overhead, (M - P) / M, is what MPI-IO spent opening, exchanging data and waiting. Aggregators are the ranks \
          that read or wrote the file.",
     )?;
     page.table(&table)?;

@@ -3,8 +3,8 @@
 use std::io;
 
 use super::{note_threads, seconds_for};
+use crate::analysis::Analysis;
 use crate::analysis::functions::{self, FunctionFigures, Latency};
-use crate::analysis::{Analysis, Group};
 use crate::profile::{Bytes, SizeCounts, Tag, Tally};
 use crate::report::format::{self, duration, percent};
 use crate::report::page::Page;
@@ -73,7 +73,7 @@ pub fn summary(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             table.blank_row();
         }
         table.row(cells(
-            label(group.group).into(),
+            format::group(group.group).into(),
             group.mean_time,
             percent(group.share),
             group.tally,
@@ -94,15 +94,6 @@ pub fn summary(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.paragraph("Seconds are the average rank's. Calls and bytes are those of all ranks. The last three time one call.")?;
     page.table(&table)?;
     note_threads(analysis, page, "Seconds")
-}
-
-fn label(group: Group) -> &'static str {
-    match group {
-        Group::Communication => "communication",
-        Group::BeneathCollectiveIo => "<px-cio, inside c-mpio",
-        Group::BeneathIndependentIo => "<px-nio, inside nc-mpio",
-        _ => group.name(),
-    }
 }
 
 pub fn sizes(analysis: &Analysis, page: &mut Page) -> io::Result<()> {

@@ -49,7 +49,10 @@ pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.paragraph(COST_LEGEND)?;
     page.table(&table)?;
     note_rest(page, sites.len(), MOST_SITES, "sites")?;
-    if sites.iter().flat_map(|costed| costed.item.frames.first()).all(|frame| frame.file.is_empty()) {
+    let callers = sites.iter().flat_map(|costed| costed.item.frames.first());
+    if callers.clone().any(|frame| format::python_name(&frame.symbol).is_some()) {
+        page.paragraph("These are places in Python and its compiled modules, not lines of the script.")?;
+    } else if callers.clone().all(|frame| frame.file.is_empty()) {
         page.paragraph("Compile the program with -g to see files and lines here.")?;
     }
     note_threads(analysis, page, "Times")

@@ -21,7 +21,11 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.field("MPI", &run.mpi)?;
     page.field("Ranks", &format!("{} on {}", run.size, counted(summary.nodes, "node")))?;
     page.field("Recorded", recorded(run.mode))?;
-    let cost = format!("{} a rank, {:.2}%", duration(summary.overhead), summary.overhead_share * 100.0);
+    let share = match summary.overhead_share * 100.0 {
+        ..0.01 => "under 0.01%".into(),
+        share => format!("{share:.2}%"),
+    };
+    let cost = format!("{} a rank, {share}", duration(summary.overhead));
     page.field(
         "Profiler",
         &format!("mpiprof {}; its estimated cost is {cost} of the wall time", run.mpiprof_version),
