@@ -14,6 +14,7 @@ use super::mpi::{
     collectives, communicators, completion, control, datatypes, mpi_io, one_sided, p2p, plain, requests,
     spawn,
 };
+use super::recorder::modules;
 use super::run::{endings, flow, lifecycle, signals};
 use crate::live::layout::{Direction::*, Op};
 

@@ -1,4 +1,4 @@
-//! A hash table that only grows. Looking up takes no lock, and is safe at any moment, even from a
+//! A hash table whose entries are never freed. Looking up takes no lock, and is safe at any moment, even from a
 //! signal handler that interrupts an insertion.
 
 use std::alloc::Layout;
@@ -25,6 +25,15 @@ pub fn hash_of(seed: u64, name: &[u8]) -> u64 {
 struct Node<T> {
     key: Key,
     value: T,
+}
+
+/// Holds an entry that is out of its table for a while.
+pub struct Shelf<T: 'static>(Link<Node<T>>);
+
+impl<T> Shelf<T> {
+    pub fn empty() -> Self {
+        Self(Link::new())
+    }
 }
 
 /// The slots' address leaves its low bits free for the shift that turns a hash into an index.
@@ -63,9 +72,10 @@ impl<T> Table<T> {
 
     /// Takes the table's lock on a miss, so it is for [`guarded`](super::thread::guarded) work.
     pub fn get_or_insert_with(&self, key: Key, make: impl FnOnce() -> T) -> &'static T {
-        if let Some(known) = self.get(key) {
-            return known;
-        }
+        self.get(key).unwrap_or_else(|| self.insert(key, || memory::keep(Node { key, value: make() })))
+    }
+
+    fn insert(&self, key: Key, node: impl FnOnce() -> &'static Node<T>) -> &'static T {
         let _inserting = lock(&self.inserting);
         // Small tables are the hot ones: kept emptier, they nearly always answer at the first probe.
         let slots_wanted = (self.len() + 1) * if self.len() < 2048 { 8 } else { 2 };
@@ -74,12 +84,34 @@ impl<T> Table<T> {
         }
         let (slot, known) = Slots::of(self).probe(key);
         let node = known.unwrap_or_else(|| {
-            let node = memory::keep(Node { key, value: make() });
+            let node = node();
             slot.set(Some(node));
             self.len.fetch_add(1, Ordering::Relaxed);
             node
         });
         &node.value
+    }
+
+    /// Moves out each entry that is given a shelf. A look-up meanwhile may miss any key, so this is
+    /// only for a table whose misses lead to an insertion.
+    pub fn shelve(&self, mut shelf_for: impl FnMut(Key) -> Option<&'static Shelf<T>>) {
+        let _inserting = lock(&self.inserting);
+        let (slots, all) = (Slots::of(self), Slots::of(self).all());
+        // From an empty slot on, each entry that stays can only move towards its own place.
+        let (before, after) = all.split_at(all.iter().position(|slot| slot.get().is_none()).unwrap_or(0));
+        for node in after.iter().chain(before).filter(|slot| slot.get().is_some()).filter_map(Link::take) {
+            match shelf_for(node.key) {
+                Some(shelf) => {
+                    shelf.0.set(Some(node));
+                    self.len.fetch_sub(1, Ordering::Relaxed);
+                }
+                None => slots.probe(node.key).0.set(Some(node)),
+            }
+        }
+    }
+
+    pub fn put_back(&self, shelf: &Shelf<T>) -> Option<&'static T> {
+        shelf.0.take().map(|node| self.insert(node.key, || node))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Key, &'static T)> + use<T> {

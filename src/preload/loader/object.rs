@@ -6,6 +6,8 @@ use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
 const DT_STRTAB: u64 = 5;
 const DT_SYMTAB: u64 = 6;
+const DT_PLTRELSZ: u64 = 2;
+const DT_JMPREL: u64 = 23;
 const DT_HASH: u64 = 4;
 const DT_RELA: u64 = 7;
 const DT_RELASZ: u64 = 8;
@@ -70,6 +72,13 @@ impl Object {
         self.segment_at(libc::PT_LOAD, address).is_some()
     }
 
+    pub fn addresses(&self) -> std::ops::Range<usize> {
+        let loaded = || self.segments_of(libc::PT_LOAD);
+        let first = loaded().map(|segment| segment.p_vaddr).min().unwrap_or(0);
+        let end = loaded().map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
+        self.base + first as usize..self.base + end as usize
+    }
+
     pub fn segment_at(&self, kind: u32, address: usize) -> Option<&'static Elf64_Phdr> {
         let offset = address.wrapping_sub(self.base) as u64;
         self.segments_of(kind).find(|segment| offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz)
@@ -129,12 +138,21 @@ impl Object {
         Some(SymbolTable { entries: self.table(DT_SYMTAB)?, names: self.table(DT_STRTAB)? })
     }
 
-    /// Those that name a symbol.
+    /// Those that name a symbol, and are made at once.
     pub fn relocations(&self) -> &'static [Relocation] {
-        let (Some(first), Some(size)) = (self.table(DT_RELA), self.dynamic(DT_RELASZ)) else { return &[] };
-        // SAFETY: the dynamic section gives the table's place and size.
-        let all = unsafe { std::slice::from_raw_parts(first, size / size_of::<Relocation>()) };
+        let all = self.relocations_in(DT_RELA, DT_RELASZ);
         all.get(self.dynamic(DT_RELACOUNT).unwrap_or(0)..).unwrap_or_default()
+    }
+
+    /// Those that may wait for the first call of their function.
+    pub fn call_relocations(&self) -> &'static [Relocation] {
+        self.relocations_in(DT_JMPREL, DT_PLTRELSZ)
+    }
+
+    fn relocations_in(&self, table: u64, size: u64) -> &'static [Relocation] {
+        let (Some(first), Some(size)) = (self.table(table), self.dynamic(size)) else { return &[] };
+        // SAFETY: the dynamic section gives the table's place and size.
+        unsafe { std::slice::from_raw_parts(first, size / size_of::<Relocation>()) }
     }
 
     /// The address of `name`, in its default version if it has one.

@@ -1,6 +1,7 @@
 //! A thread's counters, and the tables that find them.
 
 mod files;
+pub mod modules;
 mod regions;
 mod sites;
 mod span;
@@ -17,7 +18,7 @@ pub use span::{Depth, Span, Timed};
 use super::arena::{self, Stored};
 use super::memory::{self, Link, lock};
 use super::mpi::communicators::Route;
-use super::table::Table;
+use super::table::{Shelf, Table};
 use super::thread::{Thread, guarded};
 use crate::live::layout::{
     Class, CommunicatorRecord, Counter, FunctionRecord, Id, PeerRecord, Record, RegionRecord, ThreadRecord,
@@ -31,6 +32,8 @@ const MOST_PEERS: usize = 1 << 17;
 static MUTED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 /// The recorders of threads that have ended, counting and muted.
 static IDLE: Mutex<[Option<&'static Recorder>; 2]> = Mutex::new([None; 2]);
+/// By its address.
+static ALL: Table<&'static Recorder> = Table::new();
 static THREAD_END: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
 #[repr(C, align(64))]
@@ -47,6 +50,8 @@ pub struct Recorder {
     communicators: Table<Stored<CommunicatorRecord>>,
     regions: Table<Stored<RegionRecord>>,
     next_idle: Link<Recorder>,
+    /// The steps in libraries that are unloaded now.
+    shelved_steps: Table<Shelf<sites::Step>>,
 }
 
 pub fn mute(class: Class, muted: bool) {
@@ -95,6 +100,7 @@ impl Recorder {
                 std::mem::replace(first, first.and_then(|recorder| recorder.next_idle.get()))
             };
             let recorder = reused.unwrap_or_else(|| memory::keep(Self::new(is_muted)));
+            ALL.get_or_insert_with((std::ptr::from_ref(recorder) as u64, 0), || recorder);
             Thread::current().recorders[usize::from(is_muted)].set(Some(recorder));
             // SAFETY: the key exists, and its destructor ignores the value.
             THREAD_END.get().map(|&key| unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) });
@@ -115,6 +121,7 @@ impl Recorder {
             communicators: Table::new(),
             regions: Table::new(),
             next_idle: Link::new(),
+            shelved_steps: Table::new(),
         };
         recorder.bin_end.set(if is_muted { u64::MAX } else { 0 });
         recorder

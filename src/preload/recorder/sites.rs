@@ -4,7 +4,8 @@
 //! such as MPI's Fortran bindings, gives the rule that leads to the next return address.
 
 use super::Recorder;
-use crate::live::layout::{FrameRecord, FunctionRecord, Id, ModuleRecord, SiteRecord};
+use super::modules::Module;
+use crate::live::layout::{FrameRecord, FunctionRecord, Id, SiteRecord};
 use crate::preload::arena::{self, Stored};
 use crate::preload::call::{Caller, Function};
 use crate::preload::files::names;
@@ -12,7 +13,7 @@ use crate::preload::loader::unwind::{self, Rule, Unwinding};
 use crate::preload::loader::{self, Object};
 use crate::preload::run;
 use crate::preload::shims::FUNCTIONS;
-use crate::preload::table::{Table, key_of};
+use crate::preload::table::{Key, Shelf, hash_of};
 use crate::preload::thread::guarded;
 use crate::profile::Tag;
 
@@ -46,8 +47,6 @@ const RUNTIMES: [&str; 24] = [
     "mca_",
     "libopen-pal",
 ];
-
-static MODULES: Table<Id> = Table::new();
 
 pub struct Site {
     pub record: Stored<SiteRecord>,
@@ -113,17 +112,42 @@ impl Recorder {
     fn learn(&'static self, address: usize, path: Path, function: Function) -> Option<&'static Step> {
         guarded(|| {
             run::fail_if_asked("site");
-            if self.steps.len() >= MOST_STEPS {
+            let is_full = self.steps.len() >= MOST_STEPS;
+            let is_needed = !is_full || self.shelved_steps.len() > 0;
+            let object = is_needed.then(|| loader::containing(address)).flatten();
+            let found = object.map(|object| (object, Module::of(&object)));
+            let key = (address as u64, path.0);
+            let shelf = found.and_then(|(_, module)| self.shelved_steps.get(shelf_key(module, key)));
+            if let Some(step) = shelf.and_then(|shelf| self.steps.put_back(shelf)) {
+                return step;
+            }
+            if is_full {
                 return self.steps.get_or_insert_with((0, function.key()), || self.arrive(0, function));
             }
-            let step = self.step_at(address, path, function);
-            self.steps.get_or_insert_with((address as u64, path.0), || step)
+            let step = match found {
+                Some((object, module)) => self.step_at(address, (object, module), path, function),
+                // Generated code belongs to no object, and has no tables.
+                None => self.arrive(path.frame(), function),
+            };
+            self.steps.get_or_insert_with(key, || step)
         })
     }
 
-    fn step_at(&'static self, address: usize, path: Path, function: Function) -> Step {
-        // Generated code belongs to no object, and has no tables.
-        let Some(object) = loader::containing(address) else { return self.arrive(path.frame(), function) };
+    /// They come back if the module does. Only for guarded work, by any thread.
+    pub(super) fn shelve_steps_in(&self, module: &Module) {
+        self.steps.shelve(|key| {
+            let shelf = || self.shelved_steps.get_or_insert_with(shelf_key(module, key), Shelf::empty);
+            module.addresses.contains(&(key.0 as usize)).then(shelf)
+        });
+    }
+
+    fn step_at(
+        &'static self,
+        address: usize,
+        (object, module): (Object, &Module),
+        path: Path,
+        function: Function,
+    ) -> Step {
         let is_passed = is_runtime(&object);
         let is_last = path.depth() + 1 >= run::settings().call_depth;
         let unwinding = if is_last && !is_passed && path.depth() == 0 {
@@ -139,11 +163,10 @@ impl Recorder {
             }
             _ => {}
         }
-        let module = module_of(&object);
         // A muted site may make a persistent request that is started once counting has resumed.
         let frame = arena::store(|frame: &FrameRecord| {
             frame.callee.set(path.frame());
-            frame.module.set(module);
+            frame.module.set(module.id);
             frame.offset.set((address - object.base) as u64);
         });
         match unwinding {
@@ -189,6 +212,10 @@ impl Recorder {
     }
 }
 
+fn shelf_key(module: &Module, (address, path): Key) -> Key {
+    (address, hash_of(module.id, &path.to_ne_bytes()))
+}
+
 /// A function that serves under several tags has a short name for each.
 fn short_name(short: &str, tag: Tag, is_mpi: bool) -> Id {
     let is_wait = is_mpi && (short.starts_with("wait") || short.starts_with("test"));
@@ -205,18 +232,4 @@ fn short_name(short: &str, tag: Tag, is_mpi: bool) -> Id {
 fn is_runtime(object: &Object) -> bool {
     let is_ours = object.contains(is_runtime as *const () as usize);
     is_ours || RUNTIMES.iter().any(|start| object.file_name().starts_with(start.as_bytes()))
-}
-
-fn module_of(object: &Object) -> Id {
-    let key = (key_of(object.path.to_bytes()).0, object.base as u64);
-    *MODULES.get_or_insert_with(key, || {
-        let path = if object.path.is_empty() { c"/proc/self/exe" } else { object.path };
-        let path = names::with_real_path(path, arena::text).unwrap_or_else(|| arena::text(path.to_bytes()));
-        let build_id = arena::text(object.build_id());
-        let fill = |module: &ModuleRecord| {
-            module.path.set(path);
-            module.build_id.set(build_id);
-        };
-        arena::store(fill).id
-    })
 }
