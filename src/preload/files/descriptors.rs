@@ -1,6 +1,6 @@
 //! What each descriptor stands for. One that we did not see being opened is looked at on its first use.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use super::stream::StreamWatch;
 use super::{Fd, names};
@@ -31,6 +31,7 @@ pub enum Owner {
 #[derive(Default)]
 pub struct Descriptor {
     owner: AtomicU8,
+    may_append: AtomicBool,
     file: Link<File>,
     offset: Counter,
     pub stream: StreamWatch,
@@ -65,6 +66,28 @@ impl Descriptor {
         }
     }
 
+    /// Where a write of `bytes` at `offset` has landed: under `O_APPEND`, Linux ignores the offset.
+    #[inline(always)]
+    pub fn written_at(&self, fd: Fd, offset: u64, bytes: Bytes) -> u64 {
+        if self.may_append.load(Ordering::Relaxed) {
+            self.appended_at(fd, bytes).unwrap_or(offset)
+        } else {
+            offset
+        }
+    }
+
+    #[cold]
+    fn appended_at(&self, fd: Fd, bytes: Bytes) -> Option<u64> {
+        // SAFETY: both calls only ask, all zeros are a valid `stat`, and the raw calls are not intercepted.
+        guarded(|| unsafe {
+            let appends = libc::syscall(libc::SYS_fcntl, fd.0, libc::F_GETFL) as i32 & libc::O_APPEND != 0;
+            self.may_append.store(appends, Ordering::Relaxed);
+            let mut status: libc::stat = std::mem::zeroed();
+            (appends && libc::syscall(libc::SYS_fstat, fd.0, &raw mut status) == 0)
+                .then(|| (status.st_size as u64).saturating_sub(bytes.0))
+        })?
+    }
+
     pub fn moved_to(&self, offset: u64) {
         if self.offset.get() != ASK_THE_KERNEL {
             self.offset.set(offset);
@@ -74,6 +97,7 @@ impl Descriptor {
     /// From now on, the offset may move without our seeing it.
     pub fn share_offset(&self) {
         self.offset.set(ASK_THE_KERNEL);
+        self.may_append.store(true, Ordering::Relaxed);
     }
 
     pub fn forget(&self) {

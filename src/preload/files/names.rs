@@ -6,14 +6,17 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Fd;
-use crate::live::layout::Id;
+use crate::live::layout::{Counter, Id};
 use crate::preload::arena;
+use crate::preload::memory::Link;
 use crate::preload::recorder::File;
 use crate::preload::table::{Table, hash_of};
 use crate::profile::FileUse;
 
 /// Past this many, a rank's further files count as [`FileUse::OTHER`].
 const MOST_FILES: usize = 1 << 17;
+/// Past this many, the kernel is asked for a further file's real path at each open.
+const MOST_KNOWN: usize = 1 << 14;
 
 /// The `statfs` types of file systems that hold no data.
 const VIRTUAL: [u32; 9] = [
@@ -51,18 +54,27 @@ const FILE_SYSTEMS: [(u32, &str); 18] = [
 /// By [`key_of`](crate::preload::table::key_of) the path.
 static FILES: Table<File> = Table::new();
 /// By inode and the path as it was given, which spares asking the kernel for the real one again.
-/// The inode alone would not do: a deleted file's number is soon reused.
-static KNOWN: Table<&'static File> = Table::new();
+static KNOWN: Table<Known> = Table::new();
 /// By device: the name of its file system, or `None` for a virtual one.
 static DEVICES: Table<Option<Id>> = Table::new();
-/// Counts the changes of the working folder.
-static FOLDER: AtomicU64 = AtomicU64::new(0);
+/// Counts the calls after which a path may lead elsewhere.
+static CHANGES: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Default)]
+struct Known {
+    file: Link<File>,
+    /// The inode's [`Inode::stamp`] when the kernel was asked.
+    stamp: Counter,
+}
 
 #[derive(Clone, Copy)]
 pub struct Inode {
     device: u64,
     number: u64,
     kind: u32,
+    /// A deleted file's number is soon reused. This changes then: by our own count if this process
+    /// deleted it, and otherwise by the time of birth, where the file system keeps one.
+    stamp: u64,
 }
 
 impl Inode {
@@ -70,7 +82,7 @@ impl Inode {
     pub fn of(dir: Fd, path: &CStr, flags: i32) -> Option<Self> {
         let mut found = MaybeUninit::<libc::statx>::uninit();
         let flags = flags & (libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW) | libc::AT_STATX_DONT_SYNC;
-        let wanted = libc::STATX_TYPE | libc::STATX_INO;
+        let wanted = libc::STATX_TYPE | libc::STATX_INO | libc::STATX_BTIME;
         // SAFETY: `path` is a C string, and the kernel fills `found` when it succeeds.
         let found = unsafe {
             let failed =
@@ -79,7 +91,8 @@ impl Inode {
         };
         let Some(found) = found else { return Self::without_statx(dir, path, flags) };
         let device = libc::makedev(found.stx_dev_major, found.stx_dev_minor);
-        Some(Self { device, number: found.stx_ino, kind: u32::from(found.stx_mode) & libc::S_IFMT })
+        let birth = (found.stx_btime.tv_sec as u64) << 32 | u64::from(found.stx_btime.tv_nsec);
+        Some(Self::new(device, found.stx_ino, found.stx_mode.into(), birth))
     }
 
     /// Old kernels lack `statx`, and some containers forbid it.
@@ -95,7 +108,11 @@ impl Inode {
                 libc::syscall(libc::SYS_newfstatat, dir.0, path.as_ptr(), found.as_mut_ptr(), flags) != 0;
             (!failed).then(|| found.assume_init_ref())?
         };
-        Some(Self { device: found.st_dev, number: found.st_ino, kind: found.st_mode & libc::S_IFMT })
+        Some(Self::new(found.st_dev, found.st_ino, found.st_mode, 0))
+    }
+
+    fn new(device: u64, number: u64, mode: u32, birth: u64) -> Self {
+        Self { device, number, kind: mode & libc::S_IFMT, stamp: birth.wrapping_add(CHANGES.load(Relaxed)) }
     }
 
     fn holds_data(self) -> bool {
@@ -104,17 +121,19 @@ impl Inode {
 
     /// `None` for a path that starts from a folder whose name we do not know.
     fn key_with(self, (dir, path): (Fd, &CStr)) -> Option<(u64, u64)> {
-        let folder = match path.to_bytes() {
-            [b'/', ..] => 0,
-            [_, ..] if dir == Fd::CWD => FOLDER.load(Relaxed) + 1,
-            _ => return None,
-        };
-        Some((self.number, hash_of(self.device ^ folder << 40, path.to_bytes())))
+        let path = path.to_bytes();
+        let is_placed = path.first().is_some_and(|&first| first == b'/' || dir == Fd::CWD);
+        is_placed.then(|| (self.number, hash_of(self.device, path)))
+    }
+
+    fn known_under(self, key: (u64, u64)) -> Option<&'static File> {
+        KNOWN.get(key).filter(|known| known.stamp.get() == self.stamp)?.file.get()
     }
 }
 
-pub fn folder_changed() {
-    FOLDER.fetch_add(1, Relaxed);
+/// After a removal, a renaming or a change of the working folder.
+pub fn paths_changed() {
+    CHANGES.fetch_add(1, Relaxed);
 }
 
 /// The file behind `fd`, which was opened by the `given` path. `None` if its calls are not I/O.
@@ -123,15 +142,17 @@ pub fn file_open_as(fd: Fd, inode: Inode, given: Option<(Fd, &CStr)>) -> Option<
         return None;
     }
     let key = given.and_then(|given| inode.key_with(given));
-    if let Some(known) = key.and_then(|key| KNOWN.get(key)) {
+    if let Some(known) = key.and_then(|key| inode.known_under(key)) {
         return Some(known);
     }
     let file_system = (*DEVICES.get_or_insert_with((inode.device, 0), || file_system_of(fd)))?;
     let named =
         with_path_of(fd, |path| (!path.starts_with(b"/memfd:")).then(|| file_named(path, file_system)));
     let file = named.unwrap_or_else(|| Some(file_named(FileUse::OTHER.as_bytes(), 0)))?;
-    if let Some(key) = key.filter(|_| KNOWN.len() < MOST_FILES) {
-        KNOWN.get_or_insert_with(key, || file);
+    if let Some(key) = key.filter(|&key| KNOWN.len() < MOST_KNOWN || KNOWN.get(key).is_some()) {
+        let known = KNOWN.get_or_insert_with(key, Known::default);
+        known.file.set(Some(file));
+        known.stamp.set(inode.stamp);
     }
     Some(file)
 }
@@ -139,7 +160,7 @@ pub fn file_open_as(fd: Fd, inode: Inode, given: Option<(Fd, &CStr)>) -> Option<
 /// The file that a path leads to now. `None` if there is none, or its calls are not I/O.
 pub fn file_at(dir: Fd, path: &CStr, flags: i32) -> Option<&'static File> {
     let inode = Inode::of(dir, path, flags).filter(|inode| inode.holds_data())?;
-    if let Some(known) = inode.key_with((dir, path)).and_then(|key| KNOWN.get(key)) {
+    if let Some(known) = inode.key_with((dir, path)).and_then(|key| inode.known_under(key)) {
         return Some(known);
     }
     with_opened(dir, path, |fd| file_open_as(fd, inode, Some((dir, path))))?
@@ -173,13 +194,17 @@ fn with_opened<T>(dir: Fd, path: &CStr, with: impl FnOnce(Fd) -> T) -> Option<T>
 #[inline(never)]
 fn with_path_of<T>(fd: Fd, with: impl FnOnce(&[u8]) -> T) -> Option<T> {
     let link = Buffer::<40>::of(format_args!("/proc/thread-self/fd/{}", fd.0));
-    let mut path = MaybeUninit::<[u8; libc::PATH_MAX as usize]>::uninit();
-    // SAFETY: the buffer has the stated size, and holds as many bytes as the call says.
+    let mut room = MaybeUninit::<[u8; libc::PATH_MAX as usize + 1]>::uninit();
+    let start = room.as_mut_ptr().cast::<libc::c_char>();
+    // SAFETY: the call fills as many bytes as it says, and leaves room for the NUL.
     let path = unsafe {
-        let length = libc::readlink(link.as_c_str().as_ptr(), path.as_mut_ptr().cast(), size_of_val(&path));
-        std::slice::from_raw_parts(path.as_ptr().cast::<u8>(), length.try_into().ok()?)
+        let length = libc::readlink(link.as_c_str().as_ptr(), start, libc::PATH_MAX as usize);
+        start.add(length.try_into().ok()?).write(0);
+        CStr::from_ptr(start)
     };
-    Some(with(path.strip_suffix(b" (deleted)").unwrap_or(path)))
+    // The kernel adds this to the name of a deleted file, but it may also be part of a name.
+    let shortened = path.to_bytes().strip_suffix(b" (deleted)");
+    Some(with(shortened.filter(|_| Inode::of(Fd::CWD, path, 0).is_none()).unwrap_or(path.to_bytes())))
 }
 
 fn file_system_of(fd: Fd) -> Option<Id> {

@@ -72,12 +72,15 @@ pub fn operate<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32, o
         count_failure(span, timed, path);
         return timed.result;
     }
+    if op != Op::Stat {
+        names::paths_changed();
+    }
     count(span, timed, standing, Interface::Posix, found_before.unwrap_or_else(find), op)
 }
 
 pub fn change_folder<const N: usize>(call: Call<N>) -> Word {
     let result = call.forward();
-    names::folder_changed();
+    names::paths_changed();
     result
 }
 

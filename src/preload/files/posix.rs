@@ -28,7 +28,8 @@ pub fn print<const N: usize>(call: Call<N>, fd: Fd) -> Word {
 fn account(access: Access, fd: Fd, direction: Direction, position: Position, moved: i64, timed: Timed) {
     let Ok(bytes) = moved.try_into().map(Bytes) else { return access.file.spent(direction, timed) };
     let offset = match position {
-        Position::At(offset) => Some(offset as u64),
+        Position::At(offset) if direction == Direction::Read => Some(offset as u64),
+        Position::At(offset) => Some(access.descriptor.written_at(fd, offset as u64, bytes)),
         Position::Current => access.descriptor.advance(fd, bytes),
         Position::Unknown => None,
     };

@@ -39,6 +39,11 @@ pub fn type_size(datatype: Handle) -> Option<u64> {
     size?.try_into().ok()
 }
 
+pub fn type_extent(datatype: Handle) -> Option<u64> {
+    let mut lower_bound = 0_isize;
+    answer!(isize, c"PMPI_Type_get_extent", datatype.0, &raw mut lower_bound)?.try_into().ok()
+}
+
 pub fn is_cancelled(status: Status) -> bool {
     answer!(i32, c"PMPI_Test_cancelled", status.0).is_some_and(|flag| flag != 0)
 }

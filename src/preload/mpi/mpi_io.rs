@@ -1,4 +1,4 @@
-//! MPI-IO. Offsets are those of the rank's view, in bytes.
+//! MPI-IO. Offsets are in bytes of the file, as if each tile of a view had all its gaps at its end.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -14,6 +14,9 @@ use crate::preload::table::Table;
 use crate::preload::thread::guarded;
 use crate::profile::{Bytes, Tag};
 
+/// A file pointer that has not been used since the open. `MPI_MODE_APPEND` puts it at the end.
+const AS_OPENED: u64 = u64::MAX;
+
 static OPEN_FILES: Table<OpenFile> = Table::new();
 
 #[derive(Default)]
@@ -21,7 +24,11 @@ struct OpenFile {
     /// `None` once it is closed.
     file: Link<File>,
     elementary_size: Counter,
-    /// The rank's own file pointer.
+    displacement: Counter,
+    /// The bytes that the view takes from each tile of the file, and those that it skips.
+    tile_size: Counter,
+    tile_gap: Counter,
+    /// The rank's own file pointer, in bytes of the view.
     position: Counter,
     /// The split collective in progress, of which a file has at most one.
     split_site: Link<Site>,
@@ -30,18 +37,33 @@ struct OpenFile {
 }
 
 impl OpenFile {
-    /// Where a transfer of `bytes` starts. MPI moves the pointer by what was asked for.
+    /// Where a transfer of `bytes` has started. MPI moves the pointer by what was asked for.
     #[inline(always)]
-    fn offset(&self, position: Position, bytes: Bytes) -> Option<u64> {
-        match position {
-            Position::At(offset) => Some((offset as u64).wrapping_mul(self.elementary_size.get())),
+    fn offset(&self, handle: FileHandle, position: Position, bytes: Bytes) -> Option<u64> {
+        let in_view = match position {
+            Position::At(offset) => (offset as u64).wrapping_mul(self.elementary_size.get()),
             Position::Current => {
-                let offset = self.position.get();
-                self.position.add(bytes.0);
-                Some(offset)
+                let offset = match self.position.get() {
+                    // To ask at the open would be an error under `MPI_MODE_SEQUENTIAL`.
+                    AS_OPENED => self.ask_position(handle).saturating_sub(bytes.0),
+                    offset => offset,
+                };
+                self.position.set(offset.wrapping_add(bytes.0));
+                offset
             }
-            Position::Unknown => None,
-        }
+            Position::Unknown => return None,
+        };
+        let skipped = match self.tile_gap.get() {
+            0 => 0,
+            gap => in_view.checked_div(self.tile_size.get())?.wrapping_mul(gap),
+        };
+        Some(self.displacement.get().wrapping_add(in_view).wrapping_add(skipped))
+    }
+
+    #[cold]
+    fn ask_position(&self, handle: FileHandle) -> u64 {
+        let position = guarded(|| library::file_position(handle)).flatten().unwrap_or(0);
+        (position as u64).wrapping_mul(self.elementary_size.get())
     }
 }
 
@@ -70,7 +92,9 @@ pub fn open<const N: usize>(call: Call<N>, comm: Handle, name: Text, opened: Poi
             let open = OPEN_FILES.get_or_insert_with((handle.0 as u64, 0), OpenFile::default);
             open.file.set(Some(file_called(name)));
             open.elementary_size.set(1);
-            open.position.set(0);
+            open.displacement.set(0);
+            open.tile_gap.set(0);
+            open.position.set(AS_OPENED);
             open.split_site.set(None);
             if library::size(comm) == Some(1) { Op::Open } else { Op::CollectiveOpen }
         });
@@ -105,18 +129,25 @@ pub fn operate<const N: usize>(call: Call<N>, handle: FileHandle, op: Op) -> Wor
     operate_then(call, handle, op, |_| {})
 }
 
-pub fn set_view<const N: usize>(call: Call<N>, handle: FileHandle, elementary: Handle) -> Word {
+pub fn set_view<const N: usize>(
+    call: Call<N>,
+    handle: FileHandle,
+    displacement: i64,
+    elementary: Handle,
+    tile: Handle,
+) -> Word {
     operate_then(call, handle, Op::Other, |open| {
+        let extent = guarded(|| library::type_extent(tile)).flatten().unwrap_or(0);
         open.elementary_size.set(Data(1, elementary).bytes().0);
+        open.displacement.set(displacement.max(0) as u64);
+        open.tile_size.set(Data(1, tile).bytes().0);
+        open.tile_gap.set(extent.saturating_sub(open.tile_size.get()));
         open.position.set(0);
     })
 }
 
 pub fn seek<const N: usize>(call: Call<N>, handle: FileHandle) -> Word {
-    operate_then(call, handle, Op::Seek, |open| {
-        let position = guarded(|| library::file_position(handle)).flatten().unwrap_or(0);
-        open.position.set((position as u64).wrapping_mul(open.elementary_size.get()));
-    })
+    operate_then(call, handle, Op::Seek, |open| open.position.set(open.ask_position(handle)))
 }
 
 #[inline(always)]
@@ -215,7 +246,7 @@ fn begin(
     found.inspect(|(_, file)| file.spent(direction, timed));
     let asked = timed.succeeded().then(|| data.bytes())?;
     if let Some((open, file)) = found {
-        file.started(direction, open.offset(position, asked), asked);
+        file.started(direction, open.offset(handle, position, asked), asked);
         manner.inspect(|&manner| file.made(direction, manner));
     }
     Some((asked, found))
