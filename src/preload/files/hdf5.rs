@@ -1,17 +1,19 @@
 //! HDF5, as a layer above the others. It sets no context, so the calls beneath it count as ever.
 //!
-//! A process may hold several HDF5 libraries, as Python wheels bring them. Our shim stands before
-//! them all, so it must send each caller to the one that it was linked with.
+//! A query that fails would run the program's error handler, and any query after a failure would
+//! clear its error stack. So we ask only about what HDF5 has accepted.
 
 use std::ffi::CStr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::hdf5_libraries::Library;
 use super::{Fd, names};
-use crate::live::layout::{Class, Direction, FileLayer, Op};
+use crate::live::layout::{Class, Counter, Direction, FileLayer, Op};
 use crate::preload::call::{Call, Text, Word, invoke};
 use crate::preload::loader::{self, find_object};
 use crate::preload::memory::Link;
 use crate::preload::recorder::{File, FileUse, Recorder, Timed};
-use crate::preload::table::{Table, key_of};
+use crate::preload::table::{Key, Table, key_of};
 use crate::preload::thread::{Thread, guarded};
 use crate::preload::{clock, run};
 use crate::profile::Bytes;
@@ -21,10 +23,22 @@ const ALL: i64 = 0;
 /// `H5S_BLOCK` and `H5S_PLIST` follow it. Real identifiers are far larger.
 const LAST_SPECIAL_SPACE: i64 = 2;
 
-/// By the caller's address, the function, and the state of the loader.
+/// `H5I_FILE`.
+const FILE: i32 = 1;
+
+/// By the library, and the function with the state of the loader.
 static BINDINGS: Table<Binding> = Table::new();
-/// By the name under which a file was last opened, which is all that HDF5 tells of it later.
-static OPENED: Table<Link<File>> = Table::new();
+/// By library and the name under which a file was last opened, which is all that HDF5 tells of it later.
+static OPENED: Table<Opened> = Table::new();
+/// By identifier and library: the files that were still open when their name came to mean another.
+static NAMESAKES: Table<&'static File> = Table::new();
+
+#[derive(Default)]
+struct Opened {
+    file: Link<File>,
+    id: Counter,
+    has_namesakes: AtomicBool,
+}
 
 struct Binding {
     function: Option<usize>,
@@ -34,6 +48,9 @@ struct Binding {
 
 struct Queries {
     is_valid: usize,
+    kind: usize,
+    file_id: usize,
+    release: usize,
     file_name: usize,
     type_size: usize,
     dataset_space: usize,
@@ -42,17 +59,15 @@ struct Queries {
 }
 
 pub fn open<const N: usize>(call: Call<N>, function: &'static CStr, name: Text) -> Word {
-    let (call, queries) = bind(call, function);
-    if queries.is_none() {
-        return call.forward();
-    }
+    let (call, queries) = bind(call, function, None);
+    let Some(queries) = queries else { return call.forward() };
     let timed = time(call);
     if timed.result as i64 >= 0 {
         let file = guarded(|| {
             let name = name.c_str();
             let file =
                 names::file_at(Fd::CWD, name, 0).unwrap_or_else(|| names::file_named(name.to_bytes(), 0));
-            OPENED.get_or_insert_with(key_of(name.to_bytes()), Default::default).set(Some(file));
+            queries.note_name(name, timed.result as i64, file);
             file
         });
         file.and_then(use_of).inspect(|file| file.operated(Op::Open, timed));
@@ -60,11 +75,22 @@ pub fn open<const N: usize>(call: Call<N>, function: &'static CStr, name: Text) 
     timed.result
 }
 
-pub fn operate<const N: usize>(call: Call<N>, function: &'static CStr, id: i64, op: Op) -> Word {
-    let (call, queries) = bind(call, function);
-    let Some(file) = queries.and_then(|queries| queries.file_of(id)) else { return call.forward() };
+pub fn flush<const N: usize>(call: Call<N>, id: i64) -> Word {
+    let (call, queries) = bind(call, c"H5Fflush", Some(id));
+    let Some(queries) = queries else { return call.forward() };
     let timed = time(call);
-    file.operated(op, timed);
+    if timed.result as i32 >= 0 {
+        queries.file_of(id).inspect(|file| file.operated(Op::Sync, timed));
+    }
+    timed.result
+}
+
+pub fn close<const N: usize>(call: Call<N>, id: i64) -> Word {
+    let (call, queries) = bind(call, c"H5Fclose", Some(id));
+    let file = queries.filter(|queries| queries.is_file(id)).and_then(|queries| queries.file_of(id));
+    let Some(file) = file else { return call.forward() };
+    let timed = time(call);
+    file.operated(Op::Other, timed);
     timed.result
 }
 
@@ -76,10 +102,9 @@ pub fn transfer<const N: usize>(
     memory_type: i64,
     spaces: [i64; 2],
 ) -> Word {
-    let (call, queries) = bind(call, function);
+    let (call, queries) = bind(call, function, Some(dataset));
     let Some(queries) = queries else { return call.forward() };
     let timed = time(call);
-    // A query after a failure would clear the program's error stack.
     if timed.result as i32 >= 0
         && let Some(file) = queries.file_of(dataset)
         && let Some(bytes) = guarded(|| queries.bytes(dataset, memory_type, spaces))
@@ -100,46 +125,34 @@ fn use_of(file: &File) -> Option<&'static FileUse> {
 }
 
 /// The call as it must go on, and the library's queries if it is to be counted.
-fn bind<const N: usize>(mut call: Call<N>, function: &'static CStr) -> (Call<N>, Option<&'static Queries>) {
-    let caller = call.caller.return_address();
-    let changes = find_object(|object| Some(object.changes)).unwrap_or(0);
-    let key = (caller as u64, changes << 48 ^ function.as_ptr() as u64);
-    let binding = BINDINGS.get(key).or_else(|| {
-        guarded(|| {
-            let binding =
-                Binding { function: definition_for(caller, function), queries: Queries::for_caller(caller) };
-            BINDINGS.get_or_insert_with(key, || binding)
-        })
-    });
+fn bind<const N: usize>(
+    mut call: Call<N>,
+    function: &'static CStr,
+    id: Option<i64>,
+) -> (Call<N>, Option<&'static Queries>) {
+    let binding = guarded(|| {
+        let changes = find_object(|object| Some(object.changes))?;
+        let library = Library::serving(call.caller.return_address(), id, changes)?;
+        let key = (library.address as u64, changes << 48 ^ function.as_ptr() as u64);
+        let bind = || Binding { function: library.definition(function), queries: Queries::of(library) };
+        Some(BINDINGS.get_or_insert_with(key, bind))
+    })
+    .flatten();
     call.next = binding.and_then(|binding| binding.function).unwrap_or(call.next);
     let is_counted = run::is_attached() && Thread::current().is_in_program();
     (call, binding.and_then(|binding| binding.queries.as_ref()).filter(|_| is_counted))
 }
 
-fn definition_for(caller: usize, name: &CStr) -> Option<usize> {
-    let mut libraries = 0;
-    find_object(|object| {
-        libraries += usize::from(object.definition(c"H5get_libversion").is_some());
-        None::<()>
-    });
-    let calling = loader::containing(caller).filter(|object| libraries > 1 && !object.path.is_empty());
-    // SAFETY: both are C strings, and the handle is that of an object which is loaded already.
-    let linked = calling.and_then(|object| unsafe {
-        let handle = libc::dlopen(object.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD).as_mut()?;
-        let found = libc::dlsym(handle, name.as_ptr()) as usize;
-        libc::dlclose(handle);
-        (found != 0 && !loader::own_object().contains(found)).then_some(found)
-    });
-    linked.or_else(|| loader::next_definition(name))
-}
-
 impl Queries {
-    fn for_caller(caller: usize) -> Option<Self> {
-        let library = loader::containing(definition_for(caller, c"H5get_libversion")?)?;
+    fn of(library: Library) -> Option<Self> {
+        let library = loader::containing(library.address)?;
         // It came with version 1.10.
         library.definition(c"H5Fstart_swmr_write")?;
         Some(Self {
             is_valid: library.definition(c"H5Iis_valid")?,
+            kind: library.definition(c"H5Iget_type")?,
+            file_id: library.definition(c"H5Iget_file_id")?,
+            release: library.definition(c"H5Idec_ref")?,
             file_name: library.definition(c"H5Fget_name")?,
             type_size: library.definition(c"H5Tget_size")?,
             dataset_space: library.definition(c"H5Dget_space")?,
@@ -148,19 +161,53 @@ impl Queries {
         })
     }
 
+    fn key_of(&self, name: &CStr) -> Key {
+        let (first, second) = key_of(name.to_bytes());
+        (first, second ^ self.file_name as u64)
+    }
+
+    fn note_name(&self, name: &CStr, id: i64, file: &'static File) {
+        let opened = OPENED.get_or_insert_with(self.key_of(name), Opened::default);
+        if let Some(earlier) = opened.file.get().filter(|earlier| !std::ptr::eq(*earlier, file))
+            && self.is_file(opened.id.get() as i64)
+        {
+            NAMESAKES.get_or_insert_with((opened.id.get(), self.file_name as u64), || earlier);
+            opened.has_namesakes.store(true, Relaxed);
+        }
+        opened.file.set(Some(file));
+        opened.id.set(id as u64);
+    }
+
+    fn namesake_of(&self, id: i64) -> Option<&'static File> {
+        // SAFETY: `id` is in a file, and we give back the reference to it that we get.
+        let file_id = unsafe {
+            let file_id = invoke(self.file_id, [id as Word]);
+            invoke(self.release, [file_id]);
+            file_id
+        };
+        NAMESAKES.get((file_id as u64, self.file_name as u64)).copied()
+    }
+
+    fn is_file(&self, id: i64) -> bool {
+        // SAFETY: the first call takes any number, and the second a valid one.
+        let ask = || unsafe {
+            invoke(self.is_valid, [id as Word]) as i32 > 0 && invoke(self.kind, [id as Word]) as i32 == FILE
+        };
+        guarded(ask) == Some(true)
+    }
+
+    /// `id` is that of a file or of something in one.
     #[inline(never)]
     fn file_of(&self, id: i64) -> Option<&'static FileUse> {
         let file = guarded(|| {
             let mut name = [0u8; libc::PATH_MAX as usize];
-            // SAFETY: the first call takes any number, the second a valid one and a buffer of that size.
+            // SAFETY: the buffer has the stated size.
             let is_named = unsafe {
-                invoke(self.is_valid, [id as Word]) as i32 > 0
-                    && invoke(self.file_name, [id as Word, name.as_mut_ptr() as Word, name.len()]) as isize
-                        > 0
+                invoke(self.file_name, [id as Word, name.as_mut_ptr() as Word, name.len()]) as isize > 0
             };
             let name = CStr::from_bytes_until_nul(&name).ok().filter(|_| is_named)?;
-            let opened = OPENED.get(key_of(name.to_bytes())).and_then(|file| file.get());
-            opened.or_else(|| names::file_at(Fd::CWD, name, 0))
+            let Some(opened) = OPENED.get(self.key_of(name)) else { return names::file_at(Fd::CWD, name, 0) };
+            opened.has_namesakes.load(Relaxed).then(|| self.namesake_of(id)).flatten().or(opened.file.get())
         });
         use_of(file??)
     }

@@ -3,6 +3,7 @@
 pub mod aio;
 pub mod descriptors;
 pub mod hdf5;
+mod hdf5_libraries;
 pub mod names;
 pub mod paths;
 pub mod posix;
