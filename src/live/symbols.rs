@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::profile::{Frame, text_of};
 
 const DEBUG_ROOT: &str = "/usr/lib/debug";
+const RUNNING: &str = "/proc/self/exe";
 
 /// An executable or a library, as it was loaded.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,11 +71,13 @@ impl Module {
     }
 
     fn name(&self, offsets: &BTreeSet<u64>) -> Option<BTreeMap<u64, Vec<Frame>>> {
-        // The running executable stays readable through /proc when its file has been replaced.
-        let running = (!self.build_id.is_empty()).then(|| PathBuf::from("/proc/self/exe"));
-        let binary = [self.path().to_owned()].into_iter().chain(running).find_map(|path| self.open(path))?;
-        let separate = binary.debug_files(self).into_iter().find_map(|path| self.open(path));
-        let described = separate.as_ref().filter(|_| !binary.has_lines).unwrap_or(&binary);
+        let binary = self.places().find_map(|path| self.open(path))?;
+        let mut debug_files = binary.debug_files(self).into_iter().filter(|_| !binary.has_lines);
+        // Without a build id, only the link's checksum tells a stale file.
+        let fits =
+            |path: &Path| !self.build_id.is_empty() || checksum(path) == binary.link.as_ref().map(|it| it.1);
+        let separate = debug_files.find_map(|path| self.open(path).filter(|file| fits(&file.path)));
+        let described = separate.as_ref().unwrap_or(&binary);
         let lines = described.has_lines.then(|| Loader::new(&described.path).ok()).flatten();
 
         let frames_at = |offset: u64| {
@@ -87,6 +91,19 @@ impl Module {
             frames.filter(|frames| !frames.is_empty()).unwrap_or_else(|| vec![outermost])
         };
         Some(offsets.iter().map(|&offset| (offset, frames_at(offset))).collect())
+    }
+
+    /// Where the module may be read. The running executable stays readable when its file is replaced.
+    fn places(&self) -> impl Iterator<Item = PathBuf> {
+        let deleted = [&self.path[..], b" (deleted)"].concat();
+        let is_mapped =
+            |maps: Vec<u8>| maps.split(|&byte| byte == b'\n').any(|line| line.ends_with(&deleted));
+        // Without a build id, only this process's own mappings tell that the file is a newer one.
+        let has_id = !self.build_id.is_empty();
+        let is_at_path = has_id || !fs::read("/proc/self/maps").is_ok_and(is_mapped);
+        let is_running =
+            has_id || fs::read_link(RUNNING).is_ok_and(|path| path.as_os_str().as_bytes() == deleted);
+        [is_at_path.then(|| self.path().into()), is_running.then(|| RUNNING.into())].into_iter().flatten()
     }
 
     /// The file at `path`, if it is of this module's build.
@@ -103,7 +120,8 @@ impl Module {
             .filter_map(|symbol| Some((symbol.address(), symbol.size(), text_of(symbol.name_bytes().ok()?))))
             .collect();
         symbols.sort_unstable();
-        let link = file.gnu_debuglink().ok().flatten().map(|(name, _)| OsStr::from_bytes(name).into());
+        let link =
+            file.gnu_debuglink().ok().flatten().map(|(name, sum)| (OsStr::from_bytes(name).into(), sum));
         Some(Binary { has_lines: file.has_debug_symbols(), path, link, symbols })
     }
 }
@@ -111,8 +129,8 @@ impl Module {
 struct Binary {
     path: PathBuf,
     has_lines: bool,
-    /// The name of its separate debug file.
-    link: Option<PathBuf>,
+    /// The name and the checksum of its separate debug file.
+    link: Option<(PathBuf, u32)>,
     /// Each function's address, size and name, in rising order.
     symbols: Vec<(u64, u64, String)>,
 }
@@ -132,9 +150,20 @@ impl Binary {
         let folder = module.path().parent().unwrap_or(Path::new("/"));
         let mirrored = Path::new(DEBUG_ROOT).join(folder.strip_prefix("/").unwrap_or(folder));
         let folders = [folder.to_owned(), folder.join(".debug"), mirrored];
-        let by_name = self.link.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        let by_name =
+            self.link.iter().flat_map(|(name, _)| folders.iter().map(move |folder| folder.join(name)));
         by_id.map(PathBuf::from).into_iter().chain(by_name).filter(|path| *path != self.path).collect()
     }
+}
+
+fn checksum(path: &Path) -> Option<u32> {
+    let (mut file, mut sum) = (BufReader::new(File::open(path).ok()?), crc32fast::Hasher::new());
+    while let part @ [_, ..] = file.fill_buf().ok()? {
+        sum.update(part);
+        let length = part.len();
+        file.consume(length);
+    }
+    Some(sum.finalize())
 }
 
 /// The inlined frames at `address`, innermost first, from the first that is the user's.
