@@ -108,7 +108,9 @@ pub fn layer_use<'a>(analysis: &Analysis, file: &'a FileUse) -> LayerUse<'a> {
 /// The costliest first.
 pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
     // A file is the system's or not in all its layers alike.
-    let files = grouped(&analysis.profile.files, |file| &file.path).into_iter().map(|layers| {
+    let mut by_path: Vec<_> = analysis.profile.files.iter().collect();
+    by_path.sort_by_key(|file| &file.path);
+    let files = by_path.chunk_by(|a, b| a.path == b.path).map(|layers| {
         let moved = |bytes: fn(&FileCounts) -> Bytes| layers.iter().map(|file| bytes(&file.counts)).sum();
         let is_data = layers.iter().any(|file| matches!(file.layer, Layer::Mpiio | Layer::Hdf5))
             || !is_system(
@@ -118,7 +120,7 @@ pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
             );
         (is_data, layers)
     });
-    let family = |files: Vec<(bool, Vec<&'a FileUse>)>| {
+    let family = |files: Vec<(bool, &[&'a FileUse])>| {
         let paths = files.iter().map(|(_, layers)| layers[0].path.as_str());
         let name = if files[0].0 { family_pattern(paths) } else { Family::SYSTEM.into() };
         let members = files.iter().flat_map(|(_, layers)| layers.iter().copied());

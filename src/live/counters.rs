@@ -71,8 +71,30 @@ pub enum Damage {
 pub struct Counters<'a> {
     pub description: Description,
     pub(super) header: Header,
-    /// In rising order of their ids.
-    records: Vec<(Id, Label, &'a [u8])>,
+    records: Records<'a>,
+    /// Called now and then during a long reading, so that the pages read so far can be let go of.
+    pub relief: fn(),
+}
+
+struct Records<'a> {
+    /// Each with the id of its first record.
+    chunks: Vec<(Id, &'a [u8])>,
+    /// Of each record, in rising order.
+    ids: Vec<Id>,
+}
+
+impl<'a> Records<'a> {
+    fn body(&self, id: Id, kind: Kind) -> Option<&'a [u8]> {
+        let (first, chunk) = self.chunks.iter().rfind(|(first, _)| *first <= id)?;
+        let (label, rest) = chunk.get((id - first) as usize..)?.split_first_chunk()?;
+        let label = Label(u64::from_ne_bytes(*label));
+        rest.get(..label.length()).filter(|_| label.is(kind))
+    }
+
+    /// The latest serialised record of a kind.
+    fn unpack<T: DeserializeOwned>(&self, kind: Kind) -> Option<T> {
+        postcard::from_bytes(self.ids.iter().rev().find_map(|&id| self.body(id, kind))?).ok()
+    }
 }
 
 impl<'a> Counters<'a> {
@@ -84,28 +106,29 @@ impl<'a> Counters<'a> {
         if header.magic.get() != MAGIC {
             return Err(Damage::Foreign);
         }
-        let mut records = Vec::new();
+        let mut records = Records { chunks: Vec::new(), ids: Vec::new() };
         let mut id = 0;
         for chunk in chunks {
             let mut rest = *chunk;
+            records.chunks.extend((id < header.used.get()).then_some((id, rest)));
             while id < header.used.get() && !rest.is_empty() {
                 let label = Label(decode(rest).ok_or(Damage::Truncated)?);
-                let (record, after) = rest.split_at_checked(label.stride()).ok_or(Damage::Truncated)?;
+                let (_, after) = rest.split_at_checked(label.stride()).ok_or(Damage::Truncated)?;
                 if label.0 == 0 {
                     return Err(Damage::Inconsistent);
                 }
-                records.push((id, label, &record[Label::SIZE..][..label.length()]));
+                records.ids.push(id);
                 (id, rest) = (id + label.stride() as u64, after);
             }
         }
         if id < header.used.get() {
             return Err(Damage::Truncated);
         }
-        let description: Description = unpack(&records, Kind::Description).ok_or(Damage::Inconsistent)?;
+        let description: Description = records.unpack(Kind::Description).ok_or(Damage::Inconsistent)?;
         if description.rank.0 >= description.run.size || header.scale.get() == 0 {
             return Err(Damage::Inconsistent);
         }
-        Ok(Self { description, header, records })
+        Ok(Self { description, header, records, relief: || {} })
     }
 
     pub fn fate(&self) -> Option<Fate> {
@@ -113,7 +136,7 @@ impl<'a> Counters<'a> {
     }
 
     pub(super) fn closing(&self) -> Option<Closing> {
-        unpack(&self.records, Kind::Closing)
+        self.records.unpack(Kind::Closing)
     }
 
     pub(super) fn nanos(&self, ticks: u64) -> Nanos {
@@ -127,8 +150,7 @@ impl<'a> Counters<'a> {
     }
 
     pub(super) fn all<R: Record>(&self) -> impl Iterator<Item = (Id, R)> {
-        let of_kind = self.records.iter().filter(|(_, label, _)| label.is(R::KIND));
-        of_kind.filter_map(|(id, _, bytes)| Some((*id, decode(bytes)?)))
+        self.records.ids.iter().filter_map(|&id| Some((id, decode(self.records.body(id, R::KIND)?)?)))
     }
 
     pub(super) fn get<R: Record>(&self, id: Id) -> Result<R, Damage> {
@@ -145,16 +167,11 @@ impl<'a> Counters<'a> {
     }
 
     fn body(&self, id: Id, kind: Kind) -> Result<&'a [u8], Damage> {
-        let found = self.records.binary_search_by_key(&id, |record| record.0).map(|at| self.records[at]);
-        found.ok().filter(|(_, label, _)| label.is(kind)).map(|record| record.2).ok_or(Damage::Inconsistent)
+        let found = self.records.ids.binary_search(&id).ok();
+        found.and_then(|_| self.records.body(id, kind)).ok_or(Damage::Inconsistent)
     }
 }
 
 fn decode<R: zerocopy::FromBytes>(bytes: &[u8]) -> Option<R> {
     R::read_from_prefix(bytes).ok().map(|(record, _)| record)
-}
-
-/// The latest serialised record of a kind.
-fn unpack<T: DeserializeOwned>(records: &[(Id, Label, &[u8])], kind: Kind) -> Option<T> {
-    postcard::from_bytes(records.iter().rfind(|(_, label, _)| label.is(kind))?.2).ok()
 }

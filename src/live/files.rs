@@ -5,6 +5,8 @@ use super::counters::{Counters, Damage};
 use super::layout::{Counter, Direction, FileLayer, FileRecord, Manner, Op, Step, TransferRecord};
 use crate::profile::{Beneath, Bytes, FileCounts, FileUse, Layer, RankCost, Transfers};
 
+const FILES_BETWEEN_RELIEFS: usize = 4096;
+
 impl Counters<'_> {
     pub(super) fn files(&self) -> Result<Vec<FileUse>, Damage> {
         // Sorting the small keys, not the rows, keeps the memory for many files low.
@@ -19,7 +21,10 @@ impl Counters<'_> {
         transfers.sort_unstable();
 
         let mut rows = Vec::with_capacity(records.len());
-        for of_path in records.chunk_by(|a, b| a.0 == b.0) {
+        for (done, of_path) in (1usize..).zip(records.chunk_by(|a, b| a.0 == b.0)) {
+            if done.is_multiple_of(FILES_BETWEEN_RELIEFS) {
+                (self.relief)();
+            }
             let first_row = rows.len();
             let mut beneath = FileCounts::default();
             for &(path, (layer, is_beneath), id) in of_path {

@@ -77,6 +77,8 @@ impl Counters<'_> {
             unfinished: (!finalized).then(|| self.unfinished(&ids, symbols, seen)),
         };
         let node = closing.map(|closing| closing.node).unwrap_or_default();
+        // The files come last, so that no later search brings back the pages that they let go of.
+        let (communicators, regions) = (self.communicators()?, self.regions(wall)?);
         let mut profile = Profile {
             run: description.run.clone(),
             functions,
@@ -84,8 +86,8 @@ impl Counters<'_> {
             ranks: vec![rank],
             files: self.files()?,
             sites,
-            communicators: self.communicators()?,
-            regions: self.regions(wall)?,
+            communicators,
+            regions,
         };
         profile.run.complete = finalized && self.header.faulty.get() == 0;
         profile.drop_uncalled_functions();

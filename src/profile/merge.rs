@@ -1,13 +1,13 @@
 //! Joins the profiles of disjoint sets of ranks into one.
 
 use std::collections::HashMap;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash, RandomState};
 
 use hdrhistogram::Histogram;
 
 use super::{
-    Beneath, Bytes, Communicator, FileUse, Frame, Function, FunctionId, Layer, Nanos, Node, Profile,
-    RankCost, Region, Site, Spread, Tag,
+    Beneath, Bytes, Communicator, FileUse, Frame, Function, FunctionId, Nanos, Node, Profile, RankCost,
+    Region, Site, Spread, Tag,
 };
 
 /// The ranks whose parts `rank` takes in, on a binomial tree. They rise, and each has taken in the
@@ -23,7 +23,9 @@ pub struct Merger {
     latencies: Vec<Histogram<u64>>,
     functions: HashMap<(Tag, String), usize>,
     nodes: HashMap<String, usize>,
-    files: HashMap<(String, Layer), usize>,
+    /// By 128 bits of hash, because a second copy of each path would cost much memory.
+    files: HashMap<[u64; 2], usize>,
+    file_hashers: [RandomState; 2],
     sites: HashMap<(FunctionId, Vec<Frame>), usize>,
     communicators: HashMap<(String, u32), usize>,
     regions: HashMap<String, usize>,
@@ -54,8 +56,13 @@ impl Merger {
         for node in part.nodes {
             upsert(&mut whole.nodes, &mut self.nodes, node.host.clone(), node, join_nodes);
         }
-        for file in part.files {
-            upsert(&mut whole.files, &mut self.files, (file.path.clone(), file.layer), file, join_files);
+        while let Some(file) = part.files.pop() {
+            let key = self.file_hashers.each_ref().map(|hasher| hasher.hash_one((&file.path, file.layer)));
+            upsert(&mut whole.files, &mut self.files, key, file, join_files);
+            // The part gives its memory back as the whole grows.
+            if part.files.len() < part.files.capacity() / 32 * 31 {
+                part.files.shrink_to_fit();
+            }
         }
         for site in part.sites {
             upsert(&mut whole.sites, &mut self.sites, (site.function, site.frames.clone()), site, join_sites);

@@ -45,7 +45,9 @@ pub fn report(description: Option<Description>) -> Option<()> {
 
     let own = guarded(|| {
         super::fail_if_asked("gather");
-        counters?.profile(&symbols, Observation::default()).ok()
+        let mut counters = counters?;
+        counters.relief = arena::release_pages;
+        counters.profile(&symbols, Observation::default()).ok()
     });
     // The file keeps the counters, so their pages need not stay resident beside the profile.
     arena::release_pages();
