@@ -22,7 +22,8 @@ impl Recorder {
 
     /// Only for guarded work. Leaving a region that is not open does nothing.
     pub fn leave_region(&self, name: &[u8]) {
-        let region = self.region(name);
+        let known = [name, OTHER].into_iter().find_map(|name| self.regions.get(key_of(name)));
+        let Some(region) = known else { return };
         if region.depth.get() == 1 {
             self.add_readings(region, std::convert::identity);
         }
