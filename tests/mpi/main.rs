@@ -5,15 +5,20 @@
 pub mod harness;
 
 mod applications;
+mod call_sites;
 mod conformance;
 mod delivery;
 mod file_calls;
 mod findings;
 mod harmless;
+mod hdf5;
 mod known_answers;
 mod languages;
 mod network;
 mod other_tools;
+mod outputs;
 mod own_bugs;
+mod per_file;
 mod random;
 mod times;
+mod where_and_when;
