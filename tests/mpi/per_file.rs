@@ -106,6 +106,7 @@ fn mpi_io_follows_pointers_and_views() {
             ("append", [3, 300, 1, 1, 1]),
             ("seek", [4, 1600, 2, 0, 1]),
             ("records", [5, 5000, 4, 0, 0]),
+            ("slabs", [5, 5000, 4, 0, 0]),
             ("tiles", [10, 500, 5, 4, 0]),
             ("empty", [1, 0, 0, 0, 0]),
         ] {

@@ -43,6 +43,16 @@ int main(void) {
     for (int record = 0; record < 5; record++) view(record * 1000, MPI_BYTE, MPI_BYTE), put(1000);
     MPI_File_close(&file);
 
+    /* HDF5 and PnetCDF put the place into the file type. */
+    open_as("slabs", MPI_MODE_CREATE);
+    for (int start = 0, whole = 5000, part = 1000; start < whole; start += part) {
+        MPI_Type_create_subarray(1, &whole, &part, &start, MPI_ORDER_C, MPI_BYTE, &spaced);
+        MPI_Type_commit(&spaced);
+        view(0, MPI_BYTE, spaced), put(part);
+        MPI_Type_free(&spaced);
+    }
+    MPI_File_close(&file);
+
     MPI_Type_create_resized(bytes_type(100), 0, 300, &spaced);
     MPI_Type_commit(&spaced);
     open_as("tiles", MPI_MODE_CREATE);

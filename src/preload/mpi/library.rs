@@ -39,9 +39,11 @@ pub fn type_size(datatype: Handle) -> Option<u64> {
     size?.try_into().ok()
 }
 
-pub fn type_extent(datatype: Handle) -> Option<u64> {
-    let mut lower_bound = 0_isize;
-    answer!(isize, c"PMPI_Type_get_extent", datatype.0, &raw mut lower_bound)?.try_into().ok()
+/// Where a datatype's first byte lies, and its extent.
+pub fn type_bounds(datatype: Handle) -> Option<[i64; 2]> {
+    let (mut first, mut lower_bound) = (0_i64, 0_i64);
+    answer!(i64, c"PMPI_Type_get_true_extent", datatype.0, &raw mut first)?;
+    Some([first, answer!(i64, c"PMPI_Type_get_extent", datatype.0, &raw mut lower_bound)?])
 }
 
 pub fn is_cancelled(status: Status) -> bool {

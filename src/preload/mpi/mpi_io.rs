@@ -1,4 +1,4 @@
-//! MPI-IO. Offsets are in bytes of the file, as if each tile of a view had all its gaps at its end.
+//! MPI-IO. Offsets are in bytes of the file, as if the data in each tile of a view had no gaps.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -24,6 +24,7 @@ struct OpenFile {
     /// `None` once it is closed.
     file: Link<File>,
     elementary_size: Counter,
+    /// Of the view's first byte.
     displacement: Counter,
     /// The bytes that the view takes from each tile of the file, and those that it skips.
     tile_size: Counter,
@@ -137,11 +138,11 @@ pub fn set_view<const N: usize>(
     tile: Handle,
 ) -> Word {
     operate_then(call, handle, Op::Other, |open| {
-        let extent = guarded(|| library::type_extent(tile)).flatten().unwrap_or(0);
+        let [first, extent] = guarded(|| library::type_bounds(tile)).flatten().unwrap_or_default();
         open.elementary_size.set(Data(1, elementary).bytes().0);
-        open.displacement.set(displacement.max(0) as u64);
+        open.displacement.set(displacement.saturating_add(first).max(0) as u64);
         open.tile_size.set(Data(1, tile).bytes().0);
-        open.tile_gap.set(extent.saturating_sub(open.tile_size.get()));
+        open.tile_gap.set((extent.max(0) as u64).saturating_sub(open.tile_size.get()));
         open.position.set(0);
     })
 }
