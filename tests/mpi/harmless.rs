@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Folder, Job, Mpi, PING, Program, on_each_mpi};
+use crate::harness::{Folder, Job, Mpi, PING, Program, on_each_mpi, on_each_mpi_that};
 
 #[test]
 fn an_allocator_or_constructor_may_read_files_before_we_are_ready() {
@@ -58,8 +58,8 @@ fn children_neither_count_into_their_parent_nor_report() {
 
 #[test]
 fn a_failed_call_keeps_its_code_errno_and_handler_and_moves_nothing() {
-    on_each_mpi(|mpi| {
-        let job = mpi.job("failures.c").ranks(1);
+    on_each_mpi_that(Mpi::checks_arguments, |mpi| {
+        let job = mpi.job("failures.c");
         let run = job.run();
         assert_eq!(run.stdout, job.alone().run().stdout);
         run.assert_matches_own_tally();
@@ -73,7 +73,9 @@ fn every_argument_arrives() {
 
 #[test]
 fn calls_still_count_after_an_exception_a_longjmp_or_a_cancellation() {
-    on_each_mpi(|mpi| mpi.job("unwinding.cpp").ranks(1).run().assert_matches_own_tally());
+    on_each_mpi_that(Mpi::checks_arguments, |mpi| {
+        mpi.job("unwinding.cpp").ranks(1).run().assert_matches_own_tally()
+    });
 }
 
 #[test]
@@ -89,6 +91,11 @@ fn io_is_safe_in_handlers_destructors_and_during_finalize() {
 #[test]
 fn thousands_of_threads_with_small_stacks_need_no_more_memory() {
     on_each_mpi(|mpi| mpi.job("short_threads.c").ranks(1).run().assert_matches_own_tally());
+}
+
+#[test]
+fn the_report_can_be_written_on_a_small_stack() {
+    on_each_mpi(|mpi| mpi.job("small_stack.c").run().assert_matches_own_tally());
 }
 
 #[test]

@@ -1,5 +1,5 @@
 /* Calls that fail, and prints what came of each. Only one communicator returns errors, so a query about a bad
- * handle would abort the job. One rank. */
+ * handle would abort the job. Two ranks. */
 #include "tally.h"
 
 static int handled;
@@ -9,7 +9,7 @@ static void show(const char *function, int code) {
     int class;
     MPI_Error_class(code, &class);
     CHECK(code != MPI_SUCCESS);
-    printf("%s: class %d, handler called %d times\n", function, class, handled);
+    if (rank == 0) printf("%s: class %d, handler called %d times\n", function, class, handled);
 }
 
 #define FAILS(tag, function, ...) (show(#function, function(__VA_ARGS__)), note(#function, tag, 1, 0, 0))
@@ -21,6 +21,7 @@ static void messages(void) {
     MPI_Comm comm;
     MPI_Errhandler handler;
     MPI_Request request;
+    int peer = 1 - rank;
     CALL('m', 0, 0, MPI_Comm_dup, WORLD, &comm);
     MPI_Comm_create_errhandler(count_error, &handler);
     MPI_Comm_set_errhandler(comm, handler);
@@ -34,12 +35,22 @@ static void messages(void) {
     FAILS('c', MPI_Allgather, data, 131, MPI_DATATYPE_NULL, data + 1000, 131, MPI_DATATYPE_NULL, comm);
 
     /* The message is too long for its receive. */
-    CALL('p', 137, 0, MPI_Isend, data, 137, MPI_BYTE, 0, 0, comm, &request);
-    FAILS('p', MPI_Recv, data + 1000, 10, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
+    CALL('p', 137, 0, MPI_Isend, data, 137, MPI_BYTE, peer, 0, comm, &request);
+    FAILS('p', MPI_Recv, data + 1000, 10, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
     wait_for(&request, 'w');
 
     MPI_Comm_set_errhandler(WORLD, handler);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+
+    /* One wait completes a good receive and a truncated one. */
+    MPI_Request pair[2];
+    MPI_Status statuses[2];
+    CALL('p', 0, 149, MPI_Irecv, data + 1000, 1000, MPI_BYTE, peer, 1, comm, &pair[0]);
+    CALL('p', 0, 0, MPI_Irecv, data + 2000, 10, MPI_BYTE, peer, 2, comm, &pair[1]);
+    CALL('p', 149, 0, MPI_Send, data, 149, MPI_BYTE, peer, 1, comm);
+    CALL('p', 151, 0, MPI_Send, data, 151, MPI_BYTE, peer, 2, comm);
+    FAILS('w', MPI_Waitall, 2, pair, statuses);
+
     FAILS('p', MPI_Send, data, 139, MPI_BYTE, 0, 0, MPI_COMM_NULL);
     FAILS('c', MPI_Barrier, MPI_COMM_NULL);
     FAILS('w', MPI_Waitall, 1, NULL, MPI_STATUSES_IGNORE);
@@ -79,6 +90,7 @@ static void posix(void) {
 }
 
 int main(void) {
+    setlinebuf(stdout);
     begin();
     messages(), mpi_io(), posix();
     return end();

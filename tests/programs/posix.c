@@ -65,6 +65,15 @@ static void asynchronous(void) {
     operation.aio_offset = 90001 - 13;
     CHECK(aio_read(&operation) == 0);
     READS(13, finish(&operation));
+
+    struct aiocb64 wide = {.aio_fildes = file, .aio_buf = data, .aio_nbytes = 3011};
+    CHECK(aio_write64(&wide) == 0);
+    while (aio_error64(&wide) == EINPROGRESS) usleep(100);
+    WRITES(3011, aio_return64(&wide));
+
+    operation.aio_lio_opcode = LIO_WRITE, operation.aio_offset = 0;
+    CHECK(lio_listio(LIO_NOWAIT, (struct aiocb *[]){&operation}, 1, NULL) == 0);
+    WRITES(3001, finish(&operation));
 }
 
 static void copies(void) {
@@ -114,6 +123,20 @@ static void not_files(void) {
     }
 }
 
+/* However a file's descriptor was closed, the pipe that gets its number is no file. */
+static void closed_in_other_ways(void) {
+    for (int way = 0; way < 3; way++) {
+        int doomed = create("doomed"), ends[2];
+        write_zeros(doomed, 701);
+        if (way == 0) CHECK(close_range(doomed, doomed, 0) == 0);
+        if (way == 1) CHECK(syscall(SYS_close, doomed) == 0);
+        if (way == 2) DOES("fclose", fclose(fdopen(doomed, "w"))), note("fopen", 'I', ANY, 0, 0);
+        CHECK(pipe(ends) == 0 && ends[0] == doomed);
+        CHECK(write(ends[1], data, 709) == 709 && read(ends[0], data, 709) == 709);
+        close(ends[0]), close(ends[1]);
+    }
+}
+
 static void not_seen(void) {
     char *mapped = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     memset(mapped, 1, 4096);
@@ -124,7 +147,7 @@ int main(void) {
     begin();
     opens();
     file = create("a");
-    transfers(), asynchronous(), copies(), metadata(), not_files(), not_seen();
+    transfers(), asynchronous(), copies(), metadata(), not_files(), closed_in_other_ways(), not_seen();
     close_file(file);
     return end();
 }

@@ -83,6 +83,13 @@ static void looked_at_before_the_wait(void) {
     do CALL('w', 0, 0, MPI_Request_get_status, request, &done, MPI_STATUS_IGNORE);
     while (!done);
     wait_for(&request, 'w');
+
+    /* Once it is known to be complete, a program may free it instead. */
+    CALL_SIZED('p', 0, 509, MPI_Irecv, in, ROOM, MPI_BYTE, peer, 0, WORLD, &request);
+    CALL_SIZED('p', 509, 0, MPI_Send, out, 509, MPI_BYTE, peer, 0, WORLD);
+    do CALL('w', 0, 0, MPI_Request_get_status, request, &done, MPI_STATUS_IGNORE);
+    while (!done);
+    MPI_Request_free(&request);
 }
 
 /* Small sends complete at once and get one handle; so do receives from nobody. Thousands are in flight. */
@@ -124,6 +131,9 @@ static void exchanges(void) {
     MPI_Request request;
     CALL_SIZED('p', 601 + rank, 601 + peer, MPI_Isendrecv, out, 601 + rank, MPI_BYTE, peer, 0, in, 601 + peer,
                MPI_BYTE, peer, 0, WORLD, &request);
+    wait_for(&request, 'w');
+    CALL_SIZED('p', 641, 0, MPI_Isendrecv, out, 641, MPI_BYTE, peer, 1, in, ROOM, MPI_BYTE, MPI_PROC_NULL, 0, WORLD, &request);
+    CALL_SIZED('p', 0, 641, MPI_Recv, in, ROOM, MPI_BYTE, peer, 1, WORLD, MPI_STATUS_IGNORE);
     wait_for(&request, 'w');
     CALL_SIZED('p', 701, 701, MPI_Isendrecv_replace, in, 701, MPI_BYTE, peer, 0, peer, 0, WORLD, &request);
     wait_for(&request, 'w');

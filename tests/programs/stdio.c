@@ -49,6 +49,8 @@ static void binary(void) {
     READS("fread", 1021, __fread_unlocked_chk(data, sizeof data, 1, 1021, stream) == 1021);
     DOES("fseek", fseek(stream, -17, SEEK_END) == 0);
     READS("fread", 17, fread(data, 1, 1000, stream) == 17);
+    DOES("fseek", fseek(stream, -24, SEEK_END) == 0);
+    READS("fread", 24, fread(data, 8, 1000, stream) == 3);
     DOES("fclose", fclose(stream) == 0);
 }
 

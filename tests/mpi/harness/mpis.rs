@@ -73,6 +73,11 @@ impl Mpi {
         self != Self::OpenMpi
     }
 
+    /// conda-forge's MPICH takes any argument for a valid one.
+    pub fn checks_arguments(self) -> bool {
+        !matches!(self, Self::Mpich5 | Self::Abi)
+    }
+
     pub fn has_large_counts(self) -> bool {
         !self.is_open_mpi()
     }
