@@ -125,7 +125,8 @@ fn a_spawned_job_gets_a_report_of_its_own() {
     // MPICH cannot spawn over UCX.
     on_each_mpi_that(Mpi::is_open_mpi, |mpi| {
         let job = mpi.job("spawn.c").ranks(1);
-        let run = job.env("OMPI_MCA_btl", "self,tcp").env("OMPI_MCA_btl_tcp_if_include", "lo").run();
+        let run =
+            job.mpiexec_options(["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]).run();
         let mut profiles: Vec<_> =
             run.files_ending(".json").iter().map(|name| load_profile(&run.folder.join(name))).collect();
         profiles.sort_by_key(|profile| profile.run.size);

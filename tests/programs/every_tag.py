@@ -1,7 +1,5 @@
 """The calls of every_tag.c, through mpi4py."""
 
-import os
-
 import mpi4py
 import numpy as np
 

@@ -73,7 +73,7 @@ static void asynchronous(void) {
 
     operation.aio_lio_opcode = LIO_WRITE, operation.aio_offset = 0;
     CHECK(lio_listio(LIO_NOWAIT, (struct aiocb *[]){&operation}, 1, NULL) == 0);
-    WRITES(3001, finish(&operation));
+    IO("lio_listio", 3001, 0, finish(&operation) == 3001);
 }
 
 static void copies(void) {

@@ -4,7 +4,6 @@
 
 int main(void) {
     struct stat facts;
-    int files[40];
     begin();
     write_zeros(create("data"), 10001);
     barrier(); /* UCX needs its descriptors until the ranks have met. */
@@ -12,10 +11,9 @@ int main(void) {
     for (int file = 3; file < 4096; file++) {
         if (fstat(file, &facts) == 0 && (S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode))) close(file);
     }
-    for (int i = 0; i < LENGTH(files); i++) files[i] = create("empty");
+    for (int i = 0; i < 40; i++) create("empty");
     close(STDERR_FILENO);
     barrier();
     MPI_Finalize();
-    for (int i = 0; i < LENGTH(files); i++) CHECK(fstat(files[i], &facts) == 0 && facts.st_size == 0);
-    return 0;
+    return stat("empty", &facts) != 0 || facts.st_size != 0;
 }

@@ -73,7 +73,7 @@ impl Mpi {
         self != Self::OpenMpi
     }
 
-    /// conda-forge's MPICH takes any argument for a valid one.
+    /// conda-forge's MPICH reports no error for a send to a rank that does not exist.
     pub fn checks_arguments(self) -> bool {
         !matches!(self, Self::Mpich5 | Self::Abi)
     }

@@ -60,7 +60,8 @@ impl Program {
         let language_flags: &[&str] = self.by_language([
             &["-Wextra", "-D_GNU_SOURCE"],
             &["-Wextra", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"],
-            &[],
+            // Intel MPI's wrapper names a folder of modules that its package lacks.
+            &["-Wno-missing-include-dirs"],
         ]);
         compiler.args(["-g", "-O1", "-pthread", "-Wall", "-Werror"]).args(language_flags);
         compiler.arg(&self.source).args(&self.flags);
