@@ -58,7 +58,8 @@ static void rooted(int in_place) {
         COLLECTIVE(Gather, gather, B, 0, out, N, MPI_INT, NULL, 12345, NO_TYPE, root, WORLD);
         SCATTER(0, B, NULL, 12345, NO_TYPE, in, N, MPI_INT, root, WORLD);
         COLLECTIVE(Gatherv, gatherv, mine, 0, out, counts[rank], MPI_INT, NULL, GARBAGE, GARBAGE, NO_TYPE, root, WORLD);
-        COLLECTIVE(Scatterv, scatterv, 0, mine, NULL, GARBAGE, GARBAGE, NO_TYPE, in, counts[rank], MPI_INT, root, WORLD);
+        COLLECTIVE(Scatterv, scatterv, 0, mine, NULL, GARBAGE, GARBAGE, NO_TYPE, in, counts[rank], MPI_INT, root,
+                   WORLD);
         return;
     }
     void *own = in_place ? MPI_IN_PLACE : in + 4 * N;
@@ -98,13 +99,15 @@ static void uneven_exchanges(void) {
         sparse[peer] = IF(peer != rank, N);
         sparse_types[peer] = peer != rank ? MPI_INT : NO_TYPE;
     }
-    COLLECTIVE(Alltoallv, alltoallv, ALL, P * mine * INT, out, counts, places, MPI_INT, in, own, places, MPI_INT, WORLD);
+    COLLECTIVE(Alltoallv, alltoallv, ALL, P * mine * INT, out, counts, places, MPI_INT, in, own, places, MPI_INT,
+               WORLD);
     COLLECTIVE(Alltoallv, alltoallv, pairs, pairs, MPI_IN_PLACE, NULL, NULL, NO_TYPE, in, pairwise, places, MPI_INT,
                WORLD);
     COLLECTIVE(Alltoallw, alltoallw, 101 + 2 * 201 + 4 * 301, P * (mine << rank), out, counts, byte_places, by_peer,
                in, own, byte_places, by_rank, WORLD);
     if (form != 'b') return; /* The libraries' own nonblocking forms trip over these. */
-    CALL_SIZED('c', pairs, pairs, MPI_Alltoallw, MPI_IN_PLACE, NULL, NULL, NULL, in, pairwise, byte_places, ints, WORLD);
+    CALL_SIZED('c', pairs, pairs, MPI_Alltoallw, MPI_IN_PLACE, NULL, NULL, NULL, in, pairwise, byte_places, ints,
+               WORLD);
 #ifdef OPEN_MPI /* It refuses null types, even with no elements. */
     sparse_types[rank] = MPI_INT;
 #endif

@@ -61,7 +61,8 @@ static void one_rank_io(void) {
 static void small_io(void) {
     int fd = open_file(own_name()), piece = bad ? PIECE : 8 * PIECE * PIECES;
     while (goes_on())
-        for (int at = 0; at < 8 * PIECE * PIECES; at += piece) MUST(pwrite(fd, data, piece, at) == piece); /* small-io */
+        for (int at = 0; at < 8 * PIECE * PIECES; at += piece)
+            MUST(pwrite(fd, data, piece, at) == piece); /* small-io */
 }
 
 static void random_access(void) {

@@ -10,7 +10,8 @@ int main(void) {
     char *data = mmap(NULL, (size_t)BLOCK * BLOCKS, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(ftruncate(block, BLOCK) == 0);
     for (size_t i = 0; i < BLOCKS; i++)
-        CHECK(mmap(data + i * BLOCK, BLOCK, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | (i <= BLOCKS / 2 ? MAP_POPULATE : 0), block, 0) != MAP_FAILED);
+        CHECK(mmap(data + i * BLOCK, BLOCK, PROT_READ | PROT_WRITE,
+                   MAP_SHARED | MAP_FIXED | (i <= BLOCKS / 2 ? MAP_POPULATE : 0), block, 0) != MAP_FAILED);
     begin();
     long long size = 8LL * DOUBLES;
     MPI_Request request;

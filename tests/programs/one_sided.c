@@ -39,7 +39,8 @@ static void exposed(void) {
 
 static void locked(void) {
     SYNC(MPI_Win_lock, MPI_LOCK_SHARED, peer, 0, window);
-    CALL_SIZED('p', 503 * INT, 503 * INT, MPI_Get_accumulate, INTS(out, 503), INTS(in, 503), TARGET(503), MPI_SUM, window);
+    CALL_SIZED('p', 503 * INT, 503 * INT, MPI_Get_accumulate, INTS(out, 503), INTS(in, 503), TARGET(503), MPI_SUM,
+               window);
     SYNC(MPI_Win_flush, peer, window);
     /* With MPI_NO_OP the origin buffer is ignored. */
     CALL_SIZED('p', 0, 601 * INT, MPI_Get_accumulate, INTS(out, 601), INTS(in, 601), TARGET(601), MPI_NO_OP, window);

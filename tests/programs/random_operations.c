@@ -33,7 +33,8 @@ static void exchange(MPI_Comm comm, int me) {
         Data data = any_data();
         int from = below(ranks), to = below(ranks), synchronous = below(2);
         char *room = in + tag * (ROOM / 4);
-        if (me == to) CALL('p', 0, data.bytes, MPI_Irecv, room, data.count + 1, data.type, from, tag, comm, &requests[count++]);
+        if (me == to)
+            CALL('p', 0, data.bytes, MPI_Irecv, room, data.count + 1, data.type, from, tag, comm, &requests[count++]);
         if (me == from && synchronous)
             CALL('p', data.bytes, 0, MPI_Issend, out, data.count, data.type, to, tag, comm, &requests[count++]);
         else if (me == from)

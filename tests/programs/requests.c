@@ -132,7 +132,8 @@ static void exchanges(void) {
     CALL_SIZED('p', 601 + rank, 601 + peer, MPI_Isendrecv, out, 601 + rank, MPI_BYTE, peer, 0, in, 601 + peer,
                MPI_BYTE, peer, 0, WORLD, &request);
     wait_for(&request, 'w');
-    CALL_SIZED('p', 641, 0, MPI_Isendrecv, out, 641, MPI_BYTE, peer, 1, in, ROOM, MPI_BYTE, MPI_PROC_NULL, 0, WORLD, &request);
+    CALL_SIZED('p', 641, 0, MPI_Isendrecv, out, 641, MPI_BYTE, peer, 1, in, ROOM, MPI_BYTE, MPI_PROC_NULL, 0, WORLD,
+               &request);
     CALL_SIZED('p', 0, 641, MPI_Recv, in, ROOM, MPI_BYTE, peer, 1, WORLD, MPI_STATUS_IGNORE);
     wait_for(&request, 'w');
     CALL_SIZED('p', 701, 701, MPI_Isendrecv_replace, in, 701, MPI_BYTE, peer, 0, peer, 0, WORLD, &request);

@@ -8,7 +8,8 @@
 /* What fortified programs call. */
 int __fprintf_chk(FILE *, int, const char *, ...), __vfprintf_chk(FILE *, int, const char *, va_list);
 int __printf_chk(int, const char *, ...), __vprintf_chk(int, const char *, va_list);
-size_t __fread_chk(void *, size_t, size_t, size_t, FILE *), __fread_unlocked_chk(void *, size_t, size_t, size_t, FILE *);
+size_t __fread_chk(void *, size_t, size_t, size_t, FILE *),
+    __fread_unlocked_chk(void *, size_t, size_t, size_t, FILE *);
 char *__fgets_chk(char *, size_t, int, FILE *), *__fgets_unlocked_chk(char *, size_t, int, FILE *);
 /* The headers turn fscanf into __isoc99_fscanf or __isoc23_fscanf. */
 int original_fscanf(FILE *, const char *, ...) __asm__("fscanf");

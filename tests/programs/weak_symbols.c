@@ -19,6 +19,7 @@ int main(void) {
     int value = 7 + rank;
     if (MPI_Bcast_c) MPI_Bcast_c(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
     else MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
-    if (rank == 1) printf("value %d, sessions %d, partitions %d, HDF5 %d\n", value, !!&sessions, !!&partitions, !!&hdf5);
+    if (rank == 1)
+        printf("value %d, sessions %d, partitions %d, HDF5 %d\n", value, !!&sessions, !!&partitions, !!&hdf5);
     return MPI_Finalize();
 }
