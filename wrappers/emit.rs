@@ -52,13 +52,12 @@ fn handler(row: &Row, function: usize, out: &mut String) -> Result {
     let words = if row.variadic { ARGUMENT_REGISTERS } else { row.parameters.len() };
     let declared: String = (0..words).map(|index| format!("word{index}: Word, ")).collect();
     let passed: String = (0..words).map(|index| format!("word{index}, ")).collect();
-    writeln!(
-        out,
-        "unsafe extern \"C-unwind\" fn handle_{name}({declared}stack: Carried, frame: Carried, next: Carried) -> Word {{
-            let function = const {{ Function::new({function}, {tag:?}) }};
-            // SAFETY: only this function's shims come here, with the program's own arguments.
-            let call = unsafe {{ Call::new(function, [{passed}], stack, frame, next) }};"
-    )?;
+    let signature = format!("({declared}stack: Carried, frame: Carried, next: Carried) -> Word");
+    let mut start = format!(
+        "let function = const {{ Function::new({function}, {tag:?}) }};
+        // SAFETY: only this function's shims come here, with the program's own arguments.
+        let call = unsafe {{ Call::new(function, [{passed}], stack, frame, next) }};\n"
+    );
     for (index, (parameter, kind)) in row.parameters.iter().enumerate() {
         let accessor = match (kind, row.large_counts) {
             (Kind::Int, _) => "int",
@@ -75,7 +74,21 @@ fn handler(row: &Row, function: usize, out: &mut String) -> Result {
             (Kind::Fd, _) => "fd",
             (Kind::Stream, _) => "stream",
         };
-        writeln!(out, "let {parameter} = call.{accessor}({index});")?;
+        writeln!(start, "let {parameter} = call.{accessor}({index});")?;
     }
-    writeln!(out, "{} }}", row.rule.replacen('(', "(call, ", 1))
+    let rule = row.rule.replacen('(', "(call, ", 1);
+    let Some(towards) = &row.shortcuts else {
+        return writeln!(out, "unsafe extern \"C-unwind\" fn handle_{name}{signature} {{ {start} {rule} }}");
+    };
+    writeln!(
+        out,
+        "#[cold] #[inline(never)] unsafe extern \"C-unwind\" fn general_{name}{signature} {{ {start} {rule} }}
+        unsafe extern \"C-unwind\" fn handle_{name}{signature} {{ {start}
+            let Some(call) = call.with_shortcuts({towards}) else {{
+                // SAFETY: the twin takes the same call.
+                return unsafe {{ general_{name}({passed}stack, frame, next) }};
+            }};
+            {rule}
+        }}"
+    )
 }

@@ -9,7 +9,9 @@
 //!   `dest:int`. A closing `...` passes on the remaining argument registers.
 //! - The rule is a call of a handler in `src/preload`, which gets the intercepted call first.
 //!
-//! `%library`, `%gate` and `%forms` lines apply to the rows below them.
+//! `%library`, `%gate`, `%forms` and `%fast` lines apply to the rows below them. `%fast` gives a row
+//! a second handler that tries the recorder's shortcuts. It is followed by `alone`, by the
+//! communicator and the peer that the rule uses, or by `no`.
 
 use std::collections::HashMap;
 
@@ -78,6 +80,8 @@ pub struct Row {
     pub variadic: bool,
     pub large_counts: bool,
     pub rule: String,
+    /// For a fast row, its communicator and peer as an expression.
+    pub shortcuts: Option<String>,
 }
 
 /// Every row, with the nonblocking, persistent and large-count forms spelled out.
@@ -90,6 +94,7 @@ fn parse(table: &str) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut kinds = HashMap::new();
     let (mut library, mut gate, mut forms) = (Library::default(), Gate::default(), "one");
+    let mut shortcuts = None;
     for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match line.strip_prefix('%').and_then(|directive| directive.split_once(' ')) {
             Some(("library", "mpi")) => library = Library::Mpi,
@@ -99,11 +104,17 @@ fn parse(table: &str) -> Vec<Row> {
             Some(("gate", "always")) => gate = Gate::Always,
             Some(("gate", "variadic")) => gate = Gate::Variadic,
             Some(("gate", "before")) => gate = Gate::Before,
+            Some(("fast", "no")) => shortcuts = None,
+            Some(("fast", "alone")) => shortcuts = Some("None".to_owned()),
+            Some(("fast", towards)) => shortcuts = Some(format!("Some(({}))", towards.replace(' ', ", "))),
             Some(("forms", which)) => forms = which,
             Some((kind, names)) => {
                 kinds.extend(names.split_whitespace().map(|name| (name, kind_named(kind))))
             }
-            None => rows.extend(with_forms(parse_row(line, library, gate, &kinds), forms)),
+            None => rows.extend(with_forms(
+                Row { shortcuts: shortcuts.clone(), ..parse_row(line, library, gate, &kinds) },
+                forms,
+            )),
         }
     }
     rows
@@ -126,6 +137,7 @@ fn parse_row(line: &str, library: Library, gate: Gate, kinds: &HashMap<&str, Kin
         variadic: parameters.ends_with("..."),
         large_counts: false,
         rule: rule.to_owned(),
+        shortcuts: None,
     }
 }
 
@@ -167,6 +179,8 @@ fn with_forms(row: Row, forms: &str) -> Vec<Row> {
         short: Some(short),
         parameters: [row.parameters.clone(), extras].concat(),
         rule: row.rule.replace("when", when),
+        // Making a persistent request is rare.
+        shortcuts: row.shortcuts.clone().filter(|_| !when.starts_with("Persistent")),
         ..row.clone()
     };
     vec![

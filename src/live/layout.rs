@@ -148,9 +148,11 @@ records! {
         pub short: Counter,
         pub tag: Counter,
         pub longest: Counter,
+        /// The latest call's bin, which is counted at the next call: see [`FunctionRecord::add_latency`].
+        pub latest_bin: Counter,
         /// Out and in, by [`SizeCounts::entry_of`](crate::profile::SizeCounts::entry_of).
         pub sizes: [[Counter; 65]; 2],
-        /// By [`latency_bin`]. Calls that needed no timing are not here.
+        /// Eight bins to each doubling. Calls that needed no timing are not here.
         pub latency: [Counter; LATENCY_BINS],
     }
 
@@ -310,6 +312,30 @@ impl FileLayer {
     ];
 }
 
+impl FunctionRecord {
+    /// Counts the call before, and notes this one. A store whose address has to wait for the clock
+    /// holds up every later load on some processors, which would add a third to a call's cost.
+    #[inline(always)]
+    pub fn add_latency(&self, ticks: u64) {
+        self.latency[self.latest_bin.get() as usize % LATENCY_BINS].add(1);
+        self.latest_bin.set(latency_bin(ticks) as u64);
+        if ticks > self.longest.get() {
+            std::hint::cold_path();
+            self.longest.set(ticks);
+        }
+    }
+
+    /// The middle of each bin in ticks, and its calls.
+    pub fn latencies(&self) -> impl Iterator<Item = (u64, u64)> {
+        // The first call counted one for bin 0.
+        let calls = |bin: usize| {
+            let latest = u64::from(self.latest_bin.get() == bin as u64);
+            self.latency[bin].get().saturating_add(latest).saturating_sub(u64::from(bin == 0))
+        };
+        (0..LATENCY_BINS).map(move |bin| (latency_of(bin), calls(bin))).filter(|(_, calls)| *calls > 0)
+    }
+}
+
 impl Header {
     /// The wall time at `ticks`. It stands still during a pause.
     pub fn wall_at(&self, ticks: u64) -> u64 {
@@ -322,20 +348,25 @@ impl Header {
 }
 
 const LATENCY_BINS: usize = 512;
-const EXPONENT_OF_ONE: u64 = 1023;
-/// Keeps a float's exponent and three more bits: eight bins to each doubling.
+/// Keeps the low bits of a float's exponent and three more: eight bins to each doubling.
 const DROPPED_BITS: u32 = 49;
 
-/// The conversion is exact below 2^53 ticks, so it raises no floating-point flag.
+/// The conversion is exact below 2^53 ticks, so it raises no floating-point flag. Bin 0 is that of
+/// 2 ticks, and of none.
 #[inline(always)]
-pub fn latency_bin(ticks: u64) -> usize {
-    let leading = ((ticks | 1) as i64 as f64).to_bits() >> DROPPED_BITS;
-    leading.wrapping_sub(EXPONENT_OF_ONE << 3) as usize % LATENCY_BINS
+fn latency_bin(ticks: u64) -> usize {
+    ((ticks as i64 as f64).to_bits() >> DROPPED_BITS) as usize % LATENCY_BINS
 }
 
 /// The middle of a latency bin, in ticks.
-pub fn latency_of(bin: usize) -> u64 {
-    f64::from_bits((((bin as u64 + (EXPONENT_OF_ONE << 3)) << 1) + 1) << (DROPPED_BITS - 1)) as u64
+fn latency_of(bin: usize) -> u64 {
+    let first = 2f64.to_bits() >> DROPPED_BITS;
+    let is_below_two = bin >= LATENCY_BINS - 8;
+    if is_below_two {
+        1
+    } else {
+        f64::from_bits((first + bin as u64) << DROPPED_BITS | 1 << (DROPPED_BITS - 1)) as u64
+    }
 }
 
 #[cfg(test)]

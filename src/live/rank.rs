@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::counters::{Counters, Damage, Fate};
 use super::layout::{
     CommunicatorRecord, Counter, FileRecord, FrameRecord, FunctionRecord, Id, ModuleRecord, Op, PeerRecord,
-    RegionRecord, SiteRecord, ThreadRecord, latency_of,
+    RegionRecord, SiteRecord, ThreadRecord,
 };
 use super::symbols::{Addresses, Module, Symbols};
 use crate::profile::merge::upsert;
@@ -134,8 +134,7 @@ impl Counters<'_> {
             function.sizes_out.add(&sizes_out);
             function.sizes_in.add(&sizes_in);
             function.longest = function.longest.max(self.nanos(record.longest.get()));
-            let bins = record.latency.iter().enumerate().filter(|(_, calls)| calls.get() > 0);
-            function.latency.extend(bins.map(|(bin, calls)| (self.nanos(latency_of(bin)), calls.get())));
+            function.latency.extend(record.latencies().map(|(ticks, calls)| (self.nanos(ticks), calls)));
         }
         Ok((functions, ids))
     }

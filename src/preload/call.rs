@@ -9,6 +9,7 @@ use super::cpu::Carried;
 use super::files::Fd;
 use super::files::stream::Stream;
 use super::mpi::arguments::{Counts, FileHandle, Handle, Handles, Statuses};
+use super::recorder::Found;
 use crate::profile::Tag;
 
 pub type Word = usize;
@@ -59,6 +60,8 @@ pub struct Call<const N: usize> {
     pub caller: Caller,
     /// The next definition of the name that was called.
     pub next: usize,
+    /// Present in the fast handler of a row, and known to be so when that is compiled.
+    pub found: Option<Found>,
     words: [Word; N],
 }
 
@@ -77,8 +80,15 @@ impl<const N: usize> Call<N> {
             function,
             caller: Caller { stack: stack.word(), frame: frame.word() },
             next: next.word(),
+            found: None,
             words,
         }
+    }
+
+    /// `towards` must be what the handler takes for the communicator and the peer.
+    #[inline(always)]
+    pub fn with_shortcuts(self, towards: Option<(Handle, i32)>) -> Option<Self> {
+        Some(Self { found: Some(Found::by_shortcuts(self.caller, self.function, towards)?), ..self })
     }
 
     #[inline(always)]

@@ -51,6 +51,10 @@ pub fn now() -> Ticks {
     Ticks(if USES_MONOTONIC.load(Relaxed) { monotonic() } else { cpu::cycle_counter() })
 }
 
+pub fn uses_cycle_counter() -> bool {
+    !USES_MONOTONIC.load(Relaxed)
+}
+
 /// Measures the clock's rate anew, over all the time since [`start`].
 pub fn calibrate(header: &Header) {
     let (Some(first), latest) = (FIRST_READING.get(), Reading::now()) else { return };

@@ -6,13 +6,14 @@ use super::cpu::Carried;
 use super::files::stream::Stream;
 use super::files::{Fd, Position, Position::*, aio, hdf5, paths, posix, stdio};
 use super::loader::Slot;
+use super::mpi::communicators::NO_PEER;
 use super::mpi::completion::{All, AllIf, Any, Listed};
 use super::mpi::datatypes::Data;
 use super::mpi::requests::When::*;
 use super::mpi::volume::{Blocks::*, Volume};
 use super::mpi::{
-    collectives, communicators, completion, control, datatypes, mpi_io, one_sided, p2p, plain, requests,
-    spawn,
+    collectives, communicators, completion, control, datatypes, mpi_io, one_sided, orphans, p2p, plain,
+    requests, spawn,
 };
 use super::recorder::modules;
 use super::run::{endings, flow, lifecycle, signals};

@@ -67,6 +67,14 @@ impl<T> Table<T> {
 
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<&'static T> {
+        let slots = Slots::<T>::of(self);
+        // SAFETY: the shift keeps the index under the length.
+        let node = unsafe { slots.all().get_unchecked(slots.first_index(key)) }.get()?;
+        if node.key.0 == key.0 && node.key.1 == key.1 { Some(&node.value) } else { self.get_displaced(key) }
+    }
+
+    #[cold]
+    fn get_displaced(&self, key: Key) -> Option<&'static T> {
         Slots::<T>::of(self).probe(key).1.map(|node| &node.value)
     }
 
@@ -147,22 +155,19 @@ impl<T> Slots<T> {
         unsafe { std::slice::from_raw_parts(first, (usize::MAX >> shift).wrapping_add(1)) }
     }
 
-    /// The key's slot, or the empty one where it belongs.
     #[inline(always)]
-    fn probe(&self, key: Key) -> (&'static Link<Node<T>>, Option<&'static Node<T>>) {
+    fn first_index(&self, key: Key) -> usize {
         const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
-        let slots = self.all();
-        let hash = (key.0 ^ key.1.rotate_left(29)).wrapping_mul(GOLDEN);
-        let mut index = hash.wrapping_shr(self.0.addr() as u32) as usize;
+        (key.0 ^ key.1.rotate_left(29)).wrapping_mul(GOLDEN).wrapping_shr(self.0.addr() as u32) as usize
+    }
+
+    /// The key's slot, or the empty one where it belongs.
+    fn probe(&self, key: Key) -> (&'static Link<Node<T>>, Option<&'static Node<T>>) {
+        let (slots, mut index) = (self.all(), self.first_index(key));
         loop {
-            // SAFETY: the shift, and the mask below, keep the index under the length.
-            let slot = unsafe { slots.get_unchecked(index) };
-            match slot.get() {
-                Some(node) if node.key.0 != key.0 || node.key.1 != key.1 => {
-                    std::hint::cold_path();
-                    index = (index + 1) & (slots.len() - 1);
-                }
-                found => return (slot, found),
+            match slots[index].get() {
+                Some(node) if node.key != key => index = (index + 1) & (slots.len() - 1),
+                found => return (&slots[index], found),
             }
         }
     }

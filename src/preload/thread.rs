@@ -73,6 +73,8 @@ impl Context {
 #[repr(C)]
 pub struct Thread {
     pub context: Cell<Context>,
+    /// The one that took the latest communication call.
+    pub with_shortcuts: Cell<Option<&'static Recorder>>,
     /// The one that counts, and the one for calls that are followed but not counted.
     pub recorders: [Cell<Option<&'static Recorder>>; 2],
 }

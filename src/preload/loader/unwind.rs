@@ -22,13 +22,28 @@ pub enum Unwinding {
 /// Where the next return address lies, and the frame pointer that goes with it.
 #[derive(Clone, Copy)]
 pub struct Rule {
-    from_frame_pointer: bool,
     offset: i32,
     /// From the next return address. 0 if the register is unchanged.
-    saved_frame_pointer: i32,
+    saved_frame_pointer: i16,
+    from_frame_pointer: bool,
 }
 
 impl Rule {
+    pub fn to_word(self) -> u64 {
+        u64::from(self.offset as u32)
+            | u64::from(self.saved_frame_pointer as u16) << 32
+            | u64::from(self.from_frame_pointer) << 48
+    }
+
+    #[inline(always)]
+    pub fn from_word(word: u64) -> Self {
+        Self {
+            offset: word as i32,
+            saved_frame_pointer: (word >> 32) as i16,
+            from_frame_pointer: word >> 48 != 0,
+        }
+    }
+
     /// `caller` must be at the return address that this rule is for.
     #[inline(always)]
     pub fn step(self, caller: Caller) -> Caller {

@@ -47,16 +47,12 @@ impl Handles {
     /// The first `room.len()` of them, which the function itself reads, as they are now.
     #[inline(always)]
     pub fn copied_to(self, room: &mut [std::mem::MaybeUninit<Word>]) -> Self {
-        if let [only] = room {
-            only.write(self.get(0).0);
-        } else {
-            // SAFETY: as above, and no handle is wider than a word.
-            unsafe {
-                room.as_mut_ptr()
-                    .cast::<u8>()
-                    .copy_from_nonoverlapping(self.0.address as _, room.len() * abi().handle_size)
-            };
-        }
+        // SAFETY: as above, and no handle is wider than a word.
+        unsafe {
+            room.as_mut_ptr()
+                .cast::<u8>()
+                .copy_from_nonoverlapping(self.0.address as _, room.len() * abi().handle_size)
+        };
         Self(Pointer::to(room.as_ptr() as usize))
     }
 
@@ -130,6 +126,12 @@ impl Status {
 
     pub fn error(self) -> i32 {
         self.field(abi().status_error)
+    }
+
+    /// The size of the message, if a receive got one.
+    #[inline(always)]
+    pub fn received(self) -> Option<Bytes> {
+        (!self.is_cancelled() && self.source() != abi().proc_null).then(|| self.bytes())
     }
 
     #[inline(always)]

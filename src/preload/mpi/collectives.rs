@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::arguments::Handle;
-use super::communicators::{NEIGHBOURS, NO_PEER, Shape, run_on};
+use super::communicators::{NEIGHBOURS, NO_PEER, Shape, run_as};
 use super::library;
 use super::requests::{self, When};
 use super::volume::Volume;
@@ -12,7 +12,7 @@ use crate::preload::clock;
 use crate::preload::recorder::{Site, Span};
 use crate::preload::thread::Thread;
 
-/// `-cblk`.
+/// `-cblk`. There are no shortcuts then, so that a fast handler need not ask.
 pub static SPLITS_WAITING: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
@@ -44,7 +44,10 @@ pub fn rooted<const N: usize>(
     volume: impl FnOnce(&Shape) -> Volume,
 ) -> Word {
     // A neighbourhood collective waits for no more than its neighbours, so a barrier would mislead.
-    let is_split = matches!(when, When::Now) && root != NEIGHBOURS && SPLITS_WAITING.load(Relaxed);
+    let is_split = call.found.is_none()
+        && matches!(when, When::Now)
+        && root != NEIGHBOURS
+        && SPLITS_WAITING.load(Relaxed);
     let real = |site| match if is_split { wait_for_all(comm, site) } else { 0 } {
         0 => call.forward(),
         error => error as Word,
@@ -53,7 +56,7 @@ pub fn rooted<const N: usize>(
         // The other ranks enter the barrier even if this one has failed to count the call.
         return if Thread::current().is_in_program() { real(None) } else { call.forward() };
     };
-    let (timed, route) = run_on(span, comm, root, || real(Some(span.site)));
+    let (timed, route) = run_as(span, call.found, comm, root, || real(Some(span.site)));
     if timed.succeeded() {
         requests::account(span, route, route.map_or(Volume::NONE, |route| volume(&route.shape)), when);
     }

@@ -11,7 +11,7 @@ use crate::live::layout::{CommunicatorRecord, Counter, PeerRecord};
 use crate::preload::arena;
 use crate::preload::call::{Call, Word};
 use crate::preload::memory::{Link, lock};
-use crate::preload::recorder::{Recorder, Span, Timed};
+use crate::preload::recorder::{Epoch, Found, Recorder, Span, Timed};
 use crate::preload::table::Table;
 use crate::preload::thread::guarded;
 
@@ -31,6 +31,13 @@ struct Life {
     generation: Counter,
     /// Asking MPI about any other would run the program's error handler.
     is_valid: AtomicBool,
+}
+
+impl Life {
+    fn change(&self) {
+        self.generation.add(1);
+        Epoch::advance();
+    }
 }
 
 /// A communicator and a peer in it, as one thread sees them.
@@ -75,12 +82,14 @@ pub fn accept(comm: Handle) {
 
 impl Route {
     /// `None` while the handle is not known to be valid.
-    #[inline(always)]
+    #[inline(never)]
     pub fn find(recorder: &'static Recorder, comm: Handle, peer: i32) -> Option<&'static Self> {
-        match recorder.routes.get((comm.0 as u64, peer as u32 as u64)) {
-            Some(route) if route.generation.get() == route.life.generation.get() => Some(route),
-            _ => Self::learn(recorder, comm, peer, false),
-        }
+        let epoch = Epoch::now();
+        let known = recorder.routes.get((comm.0 as u64, peer as u32 as u64));
+        let current = known.filter(|route| route.generation.get() == route.life.generation.get());
+        let route = current.or_else(|| Self::learn(recorder, comm, peer, false))?;
+        recorder.shortcuts.keep_route(epoch, comm, peer, route);
+        Some(route)
     }
 
     #[cold]
@@ -139,12 +148,10 @@ impl Route {
     /// Adds a call's time to the communicator. `recorder` is the calling thread's.
     #[inline(always)]
     pub fn spent(&self, recorder: &'static Recorder, timed: Timed) {
-        let usage =
-            if std::ptr::eq(recorder, self.owner) { self.usage.get() } else { self.usage_by(recorder) };
-        if let Some(usage) = usage {
-            usage.calls.add(1);
-            usage.ticks.add(timed.elapsed.0);
-        }
+        add_call(
+            if std::ptr::eq(recorder, self.owner) { self.usage.get() } else { self.usage_by(recorder) },
+            timed,
+        );
     }
 
     /// The calling thread's own record for the peer.
@@ -173,23 +180,66 @@ fn world_rank_of(comm: Handle, peer: i32) -> Option<u64> {
     rank?.try_into().ok()
 }
 
+#[inline(always)]
+fn add_call(usage: Option<&CommunicatorRecord>, timed: Timed) {
+    if let Some(usage) = usage {
+        usage.calls.add(1);
+        usage.ticks.add(timed.elapsed.0);
+    }
+}
+
 /// Times and counts a call on a communicator. Gives its route if it succeeded.
 #[inline(always)]
-pub fn run_on(
+pub fn run_on<const N: usize>(
     span: Span,
+    call: Call<N>,
+    comm: Handle,
+    peer: i32,
+) -> (Timed, Option<&'static Route>) {
+    run_as(
+        span,
+        call.found,
+        comm,
+        peer,
+        #[inline(always)]
+        || call.forward(),
+    )
+}
+
+/// The same, with `real` in place of the plain call.
+#[inline(always)]
+pub fn run_as(
+    span: Span,
+    found: Option<Found>,
     comm: Handle,
     peer: i32,
     real: impl FnOnce() -> Word,
 ) -> (Timed, Option<&'static Route>) {
-    let known = Route::find(span.recorder, comm, peer);
+    let known = found.map_or_else(|| Route::find(span.recorder, comm, peer), |found| found.route);
     let timed = span.measure(known.map_or(0, |route| route.world_rank.get()), real);
-    span.count(timed);
-    if !timed.succeeded() {
-        return (timed, None);
-    }
-    let route = known.or_else(|| Route::learn(span.recorder, comm, peer, true));
-    route.inspect(|route| route.spent(span.recorder, timed));
-    (timed, route)
+    (timed, count_on(span, known, (comm, peer), timed))
+}
+
+#[inline(always)]
+fn count_on(
+    span: Span,
+    known: Option<&'static Route>,
+    (comm, peer): (Handle, i32),
+    timed: Timed,
+) -> Option<&'static Route> {
+    span.inline_if_fast(
+        #[inline(always)]
+        move |span| {
+            span.count(timed);
+            if !timed.succeeded() {
+                std::hint::cold_path();
+                return None;
+            }
+            let route = known.or_else(|| Route::learn(span.recorder, comm, peer, true))?;
+            add_call(route.usage.get(), timed);
+            Some(route)
+        },
+    )
 }
 
 pub fn create<const N: usize>(call: Call<N>, created: Handles, when: When) -> Word {
@@ -208,13 +258,13 @@ pub fn create<const N: usize>(call: Call<N>, created: Handles, when: When) -> Wo
 pub fn free<const N: usize>(call: Call<N>, comm: Handles) -> Word {
     if let Some(life) = comm.first().and_then(|comm| HANDLES.get(comm.key())) {
         life.is_valid.store(false, Relaxed);
-        life.generation.add(1);
+        life.change();
     }
     super::plain::timed(call)
 }
 
 pub fn rename<const N: usize>(call: Call<N>, comm: Handle) -> Word {
     let result = call.forward();
-    HANDLES.get(comm.key()).inspect(|life| life.generation.add(1));
+    HANDLES.get(comm.key()).inspect(|life| life.change());
     result
 }

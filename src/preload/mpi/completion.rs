@@ -1,18 +1,16 @@
 //! Waits and tests, in all their forms.
 
 use std::mem::MaybeUninit;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::arguments::{Handle, Handles, Status, StatusRoom, Statuses};
+use super::arguments::{Handles, Status, StatusRoom, Statuses};
 use super::binding::abi;
-use super::requests::{Kind, Pending, READ_BEFORE_WAITING};
-use super::{library, plain};
+use super::plain;
+use super::requests::{ANY_FOR_FILES, HAS_THREADS, Pending};
 use crate::live::layout::{Direction, FileLayer};
 use crate::preload::call::{Call, Function, Pointer, Word};
-use crate::preload::memory::lock;
 use crate::preload::recorder::{Depth, Span, Timed};
-use crate::preload::thread::{Inside, Thread, guarded};
+use crate::preload::thread::{Inside, Thread};
 use crate::profile::Tag;
 
 /// Up to this many requests need no heap.
@@ -21,6 +19,7 @@ const FEW: usize = 32;
 /// Which requests a call has completed.
 pub trait Outcome: Copy {
     const HAS_ONE_STATUS: bool = false;
+    const COMPLETES_ALL: bool = false;
 
     /// Their number, of the `count` that the call was given.
     fn completed(self, count: usize) -> usize;
@@ -44,6 +43,8 @@ fn stored(ints: Pointer, nth: usize) -> usize {
 pub struct All;
 
 impl Outcome for All {
+    const COMPLETES_ALL: bool = true;
+
     #[inline(always)]
     fn completed(self, count: usize) -> usize {
         count
@@ -95,26 +96,11 @@ impl Outcome for Listed {
     }
 }
 
-/// Room for `count` values: on the stack for a few.
-struct Room<T> {
-    few: [MaybeUninit<T>; FEW],
-    many: Vec<T>,
-}
-
-impl<T> Room<T> {
-    #[inline(always)]
-    fn new() -> Self {
-        Self { few: [const { MaybeUninit::uninit() }; FEW], many: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn take(&mut self, count: usize) -> Option<&mut [MaybeUninit<T>]> {
-        if count <= FEW {
-            return Some(&mut self.few[..count]);
-        }
-        self.many.try_reserve_exact(count).ok()?;
-        Some(&mut self.many.spare_capacity_mut()[..count])
-    }
+/// What a wait keeps of each request while MPI works.
+struct Room<'a> {
+    statuses: &'a mut [StatusRoom],
+    pending: &'a mut [MaybeUninit<Option<Pending>>],
+    handles: &'a mut [MaybeUninit<Word>],
 }
 
 #[inline(always)]
@@ -125,169 +111,195 @@ pub fn complete<const N: usize, O: Outcome>(
     statuses: Statuses,
     outcome: O,
 ) -> Word {
-    if count <= 0 || requests.0.is_null() || !Thread::current().is_in_program() {
-        return plain::timed(call);
+    let wait = Wait { call, count: count as usize, requests, status: statuses, outcome };
+    if !(1..=FEW).contains(&wait.count) || requests.0.is_null() || ANY_FOR_FILES.load(Relaxed) {
+        return wait.in_any_case();
     }
-    let count = count as usize;
-    let mut room = Room::<StatusRoom>::new();
-    let Some(room) = room.take(if O::HAS_ONE_STATUS { 1 } else { count }) else { return plain::timed(call) };
-    let (call, status) = statuses.or_into(room.as_mut_ptr().cast(), call);
-    let wait = Wait { call, count, status, outcome };
-
-    if READ_BEFORE_WAITING.load(Relaxed) {
-        return wait.carefully(requests);
-    }
-    // MPI overwrites the handles of the requests that it completes.
-    let mut copies = Room::<Word>::new();
-    let (Some(copies), Some(span)) = (copies.take(count), Span::enter(call)) else { return call.forward() };
-    let copies = requests.copied_to(copies);
-    let only = if count == 1 { Pending::of(copies.get(0)) } else { None };
-    let timed = span.measure(peer_of(only), || call.forward());
-    span.count(timed);
-    wait.settle(span, timed, |place| if count == 1 { only } else { Pending::of(copies.get(place)) })
+    let Some(span) = Span::enter(call) else { return call.forward() };
+    wait.for_messages(
+        span,
+        Room { statuses: &mut unfilled(), pending: &mut unfilled(), handles: &mut unfilled() },
+    )
 }
 
 #[inline(always)]
-fn peer_of(request: Option<Pending>) -> u64 {
-    request.and_then(|request| request.route).map_or(0, |route| route.world_rank.get())
+fn unfilled<T>() -> [MaybeUninit<T>; FEW] {
+    [const { MaybeUninit::uninit() }; FEW]
 }
 
 #[derive(Clone, Copy)]
 struct Wait<const N: usize, O> {
     call: Call<N>,
     count: usize,
-    /// The first.
-    status: Status,
+    requests: Handles,
+    status: Statuses,
     outcome: O,
 }
 
 impl<const N: usize, O: Outcome> Wait<N, O> {
-    /// The places of the completed requests, each with its status unless it failed.
-    #[inline(always)]
-    fn completed(self, timed: Timed) -> impl Iterator<Item = (usize, Option<Status>)> {
-        let has_errors = timed.result as i32 == abi().err_in_status && !O::HAS_ONE_STATUS;
-        let completed = if timed.succeeded() || has_errors { self.outcome.completed(self.count) } else { 0 };
-        (0..completed).filter_map(move |nth| {
-            let status = self.status.nth(nth);
-            let error = if has_errors { status.error() } else { 0 };
-            (!has_errors || error != abi().err_pending)
-                .then(|| (self.outcome.place(nth), (error == 0).then_some(status)))
-        })
+    #[inline(never)]
+    fn in_any_case(self) -> Word {
+        /// Only the part that is used costs anything.
+        fn part<T>(block: &mut Vec<T>, count: usize) -> Option<&mut [MaybeUninit<T>]> {
+            block.try_reserve_exact(count).ok().map(|()| block.spare_capacity_mut())
+        }
+        let Self { call, count, .. } = self;
+        if count as isize <= 0 || self.requests.0.is_null() || !Thread::current().is_in_program() {
+            return plain::timed(call);
+        }
+        let is_for_files = ANY_FOR_FILES.load(Relaxed);
+        let (pending, handles) = if is_for_files || self.reads_first() { (count, 0) } else { (0, count) };
+        let mut blocks = (Vec::new(), Vec::new(), Vec::new());
+        let statuses = part(&mut blocks.0, if O::HAS_ONE_STATUS { 1 } else { count });
+        let (Some(statuses), Some(pending), Some(handles)) =
+            (statuses, part(&mut blocks.1, pending), part(&mut blocks.2, handles))
+        else {
+            return plain::timed(call);
+        };
+        let room = Room { statuses, pending, handles };
+        if is_for_files {
+            return self.for_files_too(room);
+        }
+        Span::enter(call).map_or_else(|| call.forward(), |span| self.for_messages(span, room))
     }
 
-    /// Credits what the completed requests moved, and gives the wait's time to the first one's communicator.
+    /// Otherwise only the handles are kept, which is quicker when few of many requests complete.
     #[inline(always)]
-    fn settle(self, span: Span, timed: Timed, pending: impl Fn(usize) -> Option<Pending>) -> Word {
-        let mut route = None;
-        for (place, status) in self.completed(timed) {
-            if let Some(request) = pending(place) {
-                route = route.or(request.route);
-                request.complete(status);
+    fn reads_first(self) -> bool {
+        O::COMPLETES_ALL || self.count == 1 || HAS_THREADS.load(Relaxed)
+    }
+
+    #[inline(always)]
+    fn read_entries(self, room: &mut [MaybeUninit<Option<Pending>>]) -> &[Option<Pending>] {
+        let room = &mut room[..self.count];
+        for (place, slot) in room.iter_mut().enumerate() {
+            slot.write(Pending::of(self.requests.get(place)));
+        }
+        // SAFETY: the loop has filled every slot.
+        unsafe { room.assume_init_ref() }
+    }
+
+    #[inline(always)]
+    fn for_messages(self, span: Span, room: Room) -> Word {
+        let (call, status) = self.status.or_into(room.statuses.as_mut_ptr(), self.call);
+        let reads_first = self.reads_first();
+        // MPI overwrites the handles of the requests that it completes.
+        let (pending, copies) = match reads_first {
+            true => (self.read_entries(room.pending), self.requests),
+            false => (&[][..], self.requests.copied_to(&mut room.handles[..self.count])),
+        };
+        let timed = span.measure(
+            peer_of(pending),
+            #[inline(always)]
+            || call.forward(),
+        );
+        span.count(timed);
+        self.settle(
+            span,
+            timed,
+            status,
+            #[inline(always)]
+            |place| if reads_first { *pending.get(place)? } else { Pending::of(copies.get(place)) },
+        )
+    }
+
+    /// Gives the place of each completed request, with its status unless it failed.
+    #[inline(always)]
+    fn for_each_completed(self, timed: Timed, first: Status, mut visit: impl FnMut(usize, Option<Status>)) {
+        if timed.succeeded() {
+            for nth in 0..self.outcome.completed(self.count) {
+                visit(self.outcome.place(nth), Some(first.nth(nth)));
+            }
+        } else {
+            self.for_each_despite_errors(timed, first, &mut visit);
+        }
+    }
+
+    #[cold]
+    fn for_each_despite_errors(
+        self,
+        timed: Timed,
+        first: Status,
+        visit: &mut dyn FnMut(usize, Option<Status>),
+    ) {
+        if timed.result as i32 == abi().err_in_status && !O::HAS_ONE_STATUS {
+            for nth in (0..self.outcome.completed(self.count))
+                .filter(|&nth| first.nth(nth).error() != abi().err_pending)
+            {
+                visit(self.outcome.place(nth), Some(first.nth(nth)).filter(|status| status.error() == 0));
             }
         }
-        let route = route.or_else(|| pending(0)?.route).filter(|_| span.inside == Inside::Mpi);
-        route.inspect(|route| route.spent(span.recorder, timed));
+    }
+
+    /// Credits what the completed requests moved. The wait's time goes to the communicator of the
+    /// first of them, or else of the first that it was given.
+    #[inline(always)]
+    fn settle(
+        self,
+        span: Span,
+        timed: Timed,
+        first: Status,
+        request: impl Fn(usize) -> Option<Pending> + Copy,
+    ) -> Word {
+        let is_any_complete = timed.succeeded() && self.outcome.completed(self.count) > 0;
+        let leading = request(if is_any_complete { self.outcome.place(0) } else { 0 });
+        if let Some(route) = leading.and_then(|leading| leading.route).filter(|_| span.inside == Inside::Mpi)
+        {
+            route.spent(span.recorder, timed);
+        }
+        let recorder = span.recorder;
+        self.for_each_completed(
+            timed,
+            first,
+            #[inline(always)]
+            move |place, status| {
+                request(place).inspect(|request| request.complete(status, recorder));
+            },
+        );
         timed.result
     }
 
-    /// Reads every entry first. A wait is MPI-IO time if it completes only file requests, or
-    /// completes none and was given only those.
-    #[inline(never)]
-    fn carefully(self, requests: Handles) -> Word {
-        let Self { call, count, .. } = self;
-        let mut room = Room::<Option<Pending>>::new();
-        let Some(room) = room.take(count) else { return plain::timed(call) };
-        let (mut file, mut has_others) = (None, false);
-        for (place, slot) in room.iter_mut().enumerate() {
-            let handle = requests.get(place);
-            let request = *slot.write(Pending::of(handle));
-            match request.and_then(|request| Some((request, request.as_file()?))) {
-                Some(found) => file = file.or(Some(found)),
-                None => has_others |= handle.0 != abi().request_null,
-            }
-        }
-        // SAFETY: the loop has filled every slot.
-        let pending = |place: usize| room.get(place).and_then(|slot| unsafe { slot.assume_init() });
+    /// A wait is MPI-IO time if it completes only file requests, or completes none and was given
+    /// only those.
+    fn for_files_too(self, room: Room) -> Word {
+        let (call, status) = self.status.or_into(room.statuses.as_mut_ptr(), self.call);
+        let pending = self.read_entries(room.pending);
+        let request = |place: usize| *pending.get(place)?;
+        let as_file = |place| request(place).and_then(|request| Some((request, request.as_file()?)));
+        let first_file = (0..self.count).find_map(as_file);
+        let is_message = |place| as_file(place).is_none() && self.requests.get(place).0 != abi().request_null;
+        let given = first_file.filter(|_| !(0..self.count).any(is_message));
 
-        let tagged =
-            |tag| Span::open(Thread::current(), call.caller, Function { tag, ..call.function }, Depth::Top);
-        let file_tag = file.map(|(_, (tag, _))| tag);
-        let Some(mut span) = tagged(file_tag.filter(|_| !has_others).unwrap_or(Tag::Wait)) else {
-            return call.forward();
+        let span_for = |file: Option<(Pending, (Tag, Direction))>| {
+            let tag = file.map_or(Tag::Wait, |(_, (tag, _))| tag);
+            Span::open(Thread::current(), call.caller, Function { tag, ..call.function }, Depth::Top)
         };
-        let own_context = span.inside;
-        span.inside = file_tag.map_or(own_context, Inside::of);
-        let timed = span.measure(if count == 1 { peer_of(pending(0)) } else { 0 }, || call.forward());
-        span.inside = own_context;
+        let Some(mut measuring) = span_for(given) else { return call.forward() };
+        measuring.inside = first_file.map_or(Inside::Mpi, |(_, (tag, _))| Inside::of(tag));
+        let timed = measuring.measure(peer_of(pending), || call.forward());
 
-        if file.is_some() {
-            let mut done = self
-                .completed(timed)
-                .filter_map(|(place, _)| pending(place))
-                .filter(|it| it.kind().is_some());
-            let first = done.next().map(|request| Some((request, request.as_file()?)));
-            file = match first {
-                Some(first) => first.filter(|_| done.all(|request| request.as_file().is_some())),
-                None => file.filter(|_| !has_others),
-            };
-        }
-        if let Some((request, (tag, direction))) = file {
-            span = tagged(tag).unwrap_or(span);
-            spend_on_file(span, request, direction, timed);
+        let (mut completed_file, mut completed_message) = (None, false);
+        self.for_each_completed(timed, status, |place, _| {
+            completed_file = completed_file.or(as_file(place));
+            completed_message |=
+                as_file(place).is_none() && request(place).is_some_and(|it| it.kind().is_some());
+        });
+        let served = completed_file.or(given).filter(|_| !completed_message);
+        let span = span_for(served).unwrap_or(measuring);
+        if let Some((request, (_, direction))) = served {
+            let file = request.file.and_then(|file| span.recorder.file_use(file, FileLayer::Mpiio));
+            file.inspect(|file| file.spent(direction, timed));
         }
         span.count(timed);
-        self.settle(span, timed, pending)
+        self.settle(span, timed, status, request)
     }
 }
 
-fn spend_on_file(span: Span, request: Pending, direction: Direction, timed: Timed) {
-    let file = request.file.and_then(|file| span.recorder.file_use(file, FileLayer::Mpiio));
-    file.inspect(|file| file.spent(direction, timed));
-}
-
-/// Receives and file requests that the program freed while they were active. Only their statuses
-/// can tell what they moved, so we keep them until they complete, as MPI itself would.
-static ADOPTED: Mutex<Vec<(Handle, Pending)>> = Mutex::new(Vec::new());
-
-pub fn free<const N: usize>(call: Call<N>, request: Handles) -> Word {
-    let Some(span) = Span::enter(call) else { return call.forward() };
-    let found = request.first().and_then(|handle| Some((handle, Pending::of(handle)?)));
-    let Some(found) = found.filter(|(_, pending)| pending.kind().is_some_and(|kind| kind != Kind::Known))
-    else {
-        found.inspect(|(_, pending)| pending.forget());
-        return span.run(call).result;
-    };
-    let timed = span.measure(0, || {
-        request.set_first(Handle(abi().request_null));
-        guarded(|| {
-            let mut adopted = lock(&ADOPTED);
-            // Looking only when the list is full keeps the cost for each request constant.
-            if adopted.len() == adopted.capacity() {
-                adopted.retain(|adopted| !release_if_complete(adopted));
-                let survivors = adopted.len();
-                adopted.reserve(survivors);
-            }
-            adopted.extend(Some(found).filter(|found| !release_if_complete(found)));
-        });
-        0
-    });
-    span.count(timed);
-    timed.result
-}
-
-/// At the end of MPI. Only for guarded work.
-pub fn release_adopted() {
-    let adopted = std::mem::take(&mut *lock(&ADOPTED));
-    adopted
-        .iter()
-        .filter(|adopted| !release_if_complete(adopted))
-        .for_each(|(handle, _)| library::free_request(*handle));
-}
-
-fn release_if_complete((handle, pending): &(Handle, Pending)) -> bool {
-    let mut room = StatusRoom::uninit();
-    let Some(status) = library::peek(*handle, &mut room) else { return false };
-    pending.complete(Some(status));
-    library::free_request(*handle);
-    true
+/// Of several requests, nobody can tell which is the late one.
+#[inline(always)]
+fn peer_of(pending: &[Option<Pending>]) -> u64 {
+    match pending {
+        [Some(Pending { route: Some(route), .. })] => route.world_rank.get(),
+        _ => 0,
+    }
 }

@@ -46,10 +46,12 @@ pub fn type_bounds(datatype: Handle) -> Option<[i64; 2]> {
     Some([first, answer!(i64, c"PMPI_Type_get_extent", datatype.0, &raw mut lower_bound)?])
 }
 
+#[cold]
 pub fn is_cancelled(status: Status) -> bool {
     answer!(i32, c"PMPI_Test_cancelled", status.0).is_some_and(|flag| flag != 0)
 }
 
+#[cold]
 pub fn status_bytes(status: Status) -> u64 {
     let bytes = answer!(i64, c"PMPI_Get_elements_c", status.0, abi().byte);
     bytes.or_else(|| answer!(i64, c"PMPI_Get_elements_x", status.0, abi().byte)).unwrap_or(0).max(0) as u64

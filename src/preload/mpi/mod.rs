@@ -11,6 +11,7 @@ pub mod datatypes;
 pub mod library;
 pub mod mpi_io;
 pub mod one_sided;
+pub mod orphans;
 pub mod p2p;
 pub mod plain;
 pub mod requests;

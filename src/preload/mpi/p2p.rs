@@ -13,7 +13,7 @@ use crate::preload::recorder::Span;
 #[inline(always)]
 pub fn send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, when: When) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let (timed, route) = run_on(span, comm, dest, || call.forward());
+    let (timed, route) = run_on(span, call, comm, dest);
     if timed.succeeded() {
         let volume = if dest == abi().proc_null { Volume::NONE } else { Volume::out(data) };
         requests::account(span, route, volume, when);
@@ -26,7 +26,7 @@ pub fn receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, status:
     let Some(span) = Span::enter(call) else { return call.forward() };
     let mut room = StatusRoom::uninit();
     let (call, status) = status.or_into(&raw mut room, call);
-    let (timed, _) = run_on(span, comm, source, || call.forward());
+    let (timed, _) = run_on(span, call, comm, source);
     if timed.succeeded() && source != abi().proc_null {
         span.moved(Direction::Read, status.bytes());
     }
@@ -36,7 +36,7 @@ pub fn receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, status:
 #[inline(always)]
 pub fn post_receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, when: When) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let (timed, route) = run_on(span, comm, source, || call.forward());
+    let (timed, route) = run_on(span, call, comm, source);
     if timed.succeeded() {
         if source == abi().proc_null {
             requests::account(span, route, Volume::NONE, when);
@@ -52,8 +52,8 @@ pub fn receive_matched<const N: usize>(call: Call<N>, status: Statuses) -> Word 
     let mut room = StatusRoom::uninit();
     let (call, status) = status.or_into(&raw mut room, call);
     let timed = span.run(call);
-    if timed.succeeded() && status.source() != abi().proc_null {
-        span.moved(Direction::Read, status.bytes());
+    if let Some(bytes) = timed.succeeded().then(|| status.received()).flatten() {
+        span.moved(Direction::Read, bytes);
     }
     timed.result
 }
@@ -76,7 +76,7 @@ pub fn receive_partitions<const N: usize>(
     request: Handles,
 ) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let (timed, route) = run_on(span, comm, source, || call.forward());
+    let (timed, route) = run_on(span, call, comm, source);
     if timed.succeeded() {
         let volume = if source == abi().proc_null { Volume::NONE } else { Volume::out(data).reversed() };
         requests::account(span, route, volume, When::Persistent(request));
@@ -96,7 +96,7 @@ pub fn exchange<const N: usize>(
     let Some(span) = Span::enter(call) else { return call.forward() };
     let mut room = StatusRoom::uninit();
     let (call, status) = status.or_into(&raw mut room, call);
-    let (timed, _) = run_on(span, comm, source, || call.forward());
+    let (timed, _) = run_on(span, call, comm, source);
     if timed.succeeded() {
         count_sent_half(span, data, dest, comm);
         if source != abi().proc_null {
@@ -116,7 +116,7 @@ pub fn post_exchange<const N: usize>(
     request: Handles,
 ) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let (timed, route) = run_on(span, comm, source, || call.forward());
+    let (timed, route) = run_on(span, call, comm, source);
     if timed.succeeded() {
         count_sent_half(span, sent, dest, comm);
         if source == abi().proc_null {

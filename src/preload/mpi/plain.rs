@@ -19,7 +19,7 @@ pub fn on<const N: usize>(call: Call<N>, comm: Handle) -> Word {
 #[inline(always)]
 pub fn towards<const N: usize>(call: Call<N>, peer: i32, comm: Handle) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    run_on(span, comm, peer, || call.forward()).0.result
+    run_on(span, call, comm, peer).0.result
 }
 
 pub fn posted<const N: usize>(call: Call<N>, request: Handles) -> Word {

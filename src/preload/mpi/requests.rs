@@ -7,7 +7,6 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::arguments::{Handle, Handles, Status};
-use super::binding::abi;
 use super::communicators::Route;
 use super::mpi_io;
 use super::volume::Volume;
@@ -20,9 +19,10 @@ use crate::preload::thread::guarded;
 use crate::profile::{Bytes, Tag};
 
 static ENTRIES: Table<Entry> = Table::new();
-/// Whether a wait must read its requests' entries before it calls MPI: because another thread may
-/// get a handle as soon as it is freed, or because a file request changes whose time the wait is.
-pub static READ_BEFORE_WAITING: AtomicBool = AtomicBool::new(false);
+/// Whether another thread may get a handle, and overwrite its entry, as soon as a wait has freed it.
+pub static HAS_THREADS: AtomicBool = AtomicBool::new(false);
+/// Whether a wait may turn out to be MPI-IO time.
+pub static ANY_FOR_FILES: AtomicBool = AtomicBool::new(false);
 static ANY_CANCELLED: AtomicBool = AtomicBool::new(false);
 
 /// When an operation takes place.
@@ -43,6 +43,14 @@ pub enum Kind {
     Exchange,
     FileWrite,
     FileRead,
+}
+
+impl Kind {
+    fn of(state: u64) -> Option<Self> {
+        [Self::Known, Self::Receive, Self::Exchange, Self::FileWrite, Self::FileRead]
+            .get((state & KIND_BITS) as usize)
+            .copied()
+    }
 }
 
 const KIND_BITS: u64 = 7;
@@ -114,6 +122,14 @@ impl Entry {
 /// For an operation whose volume its arguments give.
 #[inline(always)]
 pub fn account(span: Span, route: Option<&'static Route>, volume: Volume, when: When) {
+    span.inline_if_fast(
+        #[inline(always)]
+        move |span| credit_or_post(span, route, volume, when),
+    );
+}
+
+#[inline(always)]
+fn credit_or_post(span: Span, route: Option<&'static Route>, volume: Volume, when: When) {
     if !matches!(when, When::Persistent(_)) {
         if let Some(bytes) = volume.sent {
             span.moved(Direction::Write, bytes);
@@ -153,7 +169,7 @@ pub fn post_file(
     most: Bytes,
     request: Handles,
 ) {
-    READ_BEFORE_WAITING.store(true, Relaxed);
+    ANY_FOR_FILES.store(true, Relaxed);
     let kind = if direction == Direction::Read { Kind::FileRead } else { Kind::FileWrite };
     if let Some(entry) = Entry::post(request, kind, Some(span.site), None) {
         entry.bytes[1].set(most.0);
@@ -212,12 +228,7 @@ impl Pending {
     /// `None` if it is complete already, or persistent and not started.
     #[inline(always)]
     pub fn kind(&self) -> Option<Kind> {
-        const KINDS: [Kind; 5] =
-            [Kind::Known, Kind::Receive, Kind::Exchange, Kind::FileWrite, Kind::FileRead];
-        KINDS
-            .get((self.state & KIND_BITS) as usize)
-            .copied()
-            .filter(|_| self.state != self.entry.completed.get())
+        Kind::of(self.state).filter(|_| self.state != self.entry.completed.get())
     }
 
     /// The tag and the direction of an active file request.
@@ -230,25 +241,24 @@ impl Pending {
         }
     }
 
-    /// `status` is `None` if the operation failed.
+    /// `status` is `None` if the operation failed. `waiting` is the calling thread's recorder.
     #[inline(always)]
-    pub fn complete(&self, status: Option<Status>) {
-        let Some(kind) = self.kind() else { return };
+    pub fn complete(self, status: Option<Status>, waiting: &Recorder) {
+        if self.state == self.entry.completed.get() {
+            return;
+        }
         self.forget();
-        match (kind, status, self.site) {
-            (Kind::Receive, Some(status), Some(site)) => {
-                if !status.is_cancelled() && status.source() != abi().proc_null {
-                    site.moved_later(Direction::Read, status.bytes());
-                }
-            }
-            (Kind::Known, Some(_), _) if !ANY_CANCELLED.load(Relaxed) => {}
-            _ => _ = self.complete_rare(kind, status),
+        let kind = self.state & KIND_BITS;
+        if let (true, Some(status), Some(site)) = (kind == Kind::Receive as u64, status, self.site) {
+            status.received().inspect(|&bytes| site.received(waiting, bytes));
+        } else if kind != Kind::Known as u64 || status.is_none() || ANY_CANCELLED.load(Relaxed) {
+            self.complete_rare(status);
         }
     }
 
     #[cold]
-    fn complete_rare(&self, kind: Kind, status: Option<Status>) -> Option<()> {
-        let site = self.site?;
+    fn complete_rare(self, status: Option<Status>) -> Option<()> {
+        let (site, kind) = (self.site?, Kind::of(self.state)?);
         match kind {
             Kind::Known
                 if status.is_none_or(|status| site.tag == Tag::PointToPoint && status.is_cancelled()) =>

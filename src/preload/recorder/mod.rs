@@ -3,6 +3,7 @@
 mod files;
 pub mod modules;
 mod regions;
+mod shortcuts;
 mod sites;
 mod span;
 mod timeline;
@@ -12,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 pub use files::{File, FileUse};
+pub use shortcuts::{Epoch, Found};
 pub use sites::Site;
 pub use span::{Depth, Span, Timed};
 
@@ -41,6 +43,7 @@ pub struct Recorder {
     pub record: Stored<ThreadRecord>,
     /// When the timeline's open bin ends, in ticks.
     bin_end: Counter,
+    pub shortcuts: &'static shortcuts::Shortcuts,
     pub is_muted: bool,
     steps: Table<sites::Step>,
     pub routes: Table<Route>,
@@ -56,6 +59,7 @@ pub struct Recorder {
 
 pub fn mute(class: Class, muted: bool) {
     MUTED[class as usize].store(muted, Relaxed);
+    Epoch::advance();
 }
 
 /// Called at load, because glibc allocates for all but the first few keys.
@@ -64,6 +68,7 @@ pub fn watch_for_thread_ends() {
         // A forked child has a copy of the lock, which one of the parent's threads may have held.
         if super::run::is_own_process() {
             guarded(|| {
+                Thread::current().with_shortcuts.set(None);
                 let mut idle = lock(&IDLE);
                 for recorder in Thread::current().recorders.iter().filter_map(|recorder| recorder.take()) {
                     recorder.abandon_call();
@@ -112,6 +117,7 @@ impl Recorder {
         let recorder = Self {
             record: if is_muted { arena::unseen() } else { arena::store(timeline::prepare) },
             bin_end: Counter::default(),
+            shortcuts: shortcuts::Shortcuts::new(),
             is_muted,
             steps: Table::new(),
             routes: Table::new(),

@@ -3,9 +3,9 @@
 //! A return address in the user's code gives its site with one look-up. One in a runtime library,
 //! such as MPI's Fortran bindings, gives the rule that leads to the next return address.
 
-use super::Recorder;
 use super::modules::Module;
 use crate::live::layout::{FrameRecord, FunctionRecord, Id, SiteRecord};
+use super::{Epoch, Recorder};
 use crate::preload::arena::{self, Stored};
 use crate::preload::call::{Caller, Function};
 use crate::preload::files::names;
@@ -87,24 +87,35 @@ impl Recorder {
     pub fn site(&'static self, caller: Caller, function: Function) -> Option<&'static Site> {
         match self.steps.get((caller.return_address() as u64, function.key())) {
             Some(Step::Arrive(site)) => Some(site),
-            first => self.walk(first, caller, function),
+            _ => self.walk(caller, function, None),
         }
     }
 
+    /// With an epoch, it leaves shortcuts for the steps that depend on no frame before them.
     #[inline(never)]
-    fn walk(
+    pub(super) fn walk(
         &'static self,
-        mut known: Option<&'static Step>,
         mut caller: Caller,
         function: Function,
+        epoch: Option<Epoch>,
     ) -> Option<&'static Site> {
         let mut path = Path(function.key());
         loop {
-            match known.or_else(|| self.learn(caller.return_address(), path, function))? {
-                Step::Arrive(site) => return Some(site),
-                Step::Pass(rule, next) => (caller, path) = (rule.step(caller), *next),
+            let address = caller.return_address();
+            match self.steps.get((address as u64, path.0)).or_else(|| self.learn(address, path, function))? {
+                Step::Arrive(site) => {
+                    epoch
+                        .filter(|_| path.depth() == 0)
+                        .inspect(|&epoch| self.shortcuts.keep_site(epoch, address, function, site));
+                    return Some(site);
+                }
+                &Step::Pass(rule, next) => {
+                    epoch
+                        .filter(|_| next.depth() == 0)
+                        .inspect(|&epoch| self.shortcuts.keep_rule(epoch, address, function, rule));
+                    (caller, path) = (rule.step(caller), next);
+                }
             }
-            known = self.steps.get((caller.return_address() as u64, path.0));
         }
     }
 

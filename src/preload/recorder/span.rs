@@ -1,9 +1,10 @@
 //! The hot path: one call, timed and counted.
 
-use super::{Recorder, Site};
-use crate::live::layout::{Class, Direction, ThreadRecord, latency_bin};
+use super::{Epoch, Found, Recorder, Site};
+use crate::live::layout::{Class, Direction, ThreadRecord};
 use crate::preload::call::{Call, Caller, Function, Word};
 use crate::preload::clock::{self, Ticks};
+use crate::preload::cpu;
 use crate::preload::thread::{Context, Inside, Thread};
 use crate::profile::{Bytes, SizeCounts, Tag};
 
@@ -28,6 +29,8 @@ pub struct Span {
     tag: Tag,
     class: Class,
     depth: Depth,
+    /// Whether the handler is a fast one.
+    pub is_fast: bool,
 }
 
 /// What a call returned, and when it ran. Both times are 0 if it was not timed.
@@ -56,16 +59,60 @@ impl Span {
     #[inline(always)]
     pub fn enter<const N: usize>(call: Call<N>) -> Option<Self> {
         let thread = Thread::current();
-        if thread.is_in_program() { Self::open(thread, call.caller, call.function, Depth::Top) } else { None }
+        let (recorder, site) = match call.found {
+            Some(Found { recorder, site, .. }) => (recorder, site),
+            None => Self::find_for_program(call.caller, call.function)?,
+        };
+        Some(Self {
+            is_fast: call.found.is_some(),
+            ..Self::new(thread, recorder, site, call.caller, call.function.tag, Depth::Top)
+        })
+    }
+
+    #[inline(never)]
+    fn find_for_program(caller: Caller, function: Function) -> Option<(&'static Recorder, &'static Site)> {
+        let (thread, epoch) = (Thread::current(), Epoch::now());
+        let recorder =
+            Recorder::for_class(thread.is_in_program().then_some(thread)?, class_of(function.tag))?;
+        if !function.tag.is_communication() {
+            return Some((recorder, recorder.site(caller, function)?));
+        }
+        recorder.offer_shortcuts(thread);
+        Some((recorder, recorder.walk(caller, function, Some(epoch))?))
     }
 
     #[inline(always)]
     pub fn open(thread: &'static Thread, caller: Caller, function: Function, depth: Depth) -> Option<Self> {
-        let class = if function.tag.is_communication() { Class::Communication } else { Class::Io };
-        let inside = Inside::of(function.tag);
-        let recorder = Recorder::for_class(thread, class)?;
-        let site = recorder.site(caller, function)?;
-        Some(Self { recorder, site, inside, thread, stack: caller.stack, tag: function.tag, class, depth })
+        let recorder = Recorder::for_class(thread, class_of(function.tag))?;
+        Some(Self::new(thread, recorder, recorder.site(caller, function)?, caller, function.tag, depth))
+    }
+
+    #[inline(always)]
+    fn new(
+        thread: &'static Thread,
+        recorder: &'static Recorder,
+        site: &'static Site,
+        caller: Caller,
+        tag: Tag,
+        depth: Depth,
+    ) -> Self {
+        let (inside, class) = (Inside::of(tag), class_of(tag));
+        Self { recorder, site, inside, thread, stack: caller.stack, tag, class, depth, is_fast: false }
+    }
+
+    /// Runs `work` in place in a fast handler. The hundreds of others share one copy of it.
+    #[inline(always)]
+    pub fn inline_if_fast<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        #[inline(never)]
+        fn shared<T>(span: &Span, work: impl FnOnce(Span) -> T) -> T {
+            work(Span { is_fast: false, ..*span })
+        }
+        if self.is_fast { work(self) } else { shared(&self, work) }
+    }
+
+    #[inline(always)]
+    fn now(self) -> Ticks {
+        if self.is_fast { Ticks(cpu::cycle_counter()) } else { clock::now() }
     }
 
     #[inline(always)]
@@ -106,10 +153,10 @@ impl Span {
         self.thread.context.set(Context::new(self.inside, self.stack));
         record.call_site.set(self.site.record.id);
         record.call_peer.set(peer);
-        record.call_start.set(clock::now().0);
+        record.call_start.set(self.now().0);
         let unwinding = Leave(self.thread, record);
         let result = real();
-        let end = clock::now();
+        let end = self.now();
         std::mem::forget(unwinding);
         let elapsed = end.since(Ticks(record.call_start.get()));
         record.call_end.set(end.0);
@@ -119,16 +166,21 @@ impl Span {
 
     #[inline(always)]
     pub fn count(self, timed: Timed) {
+        self.inline_if_fast(
+            #[inline(always)]
+            move |span| span.add_call(timed),
+        );
+    }
+
+    #[inline(always)]
+    fn add_call(self, timed: Timed) {
         let (site, function, Ticks(elapsed)) = (self.site.record, self.site.function, timed.elapsed);
         site.calls.add(1);
         if self.depth == Depth::Interrupting {
             return;
         }
         site.ticks.add(elapsed);
-        function.latency[latency_bin(elapsed)].add(1);
-        if elapsed > function.longest.get() {
-            function.longest.set(elapsed);
-        }
+        function.add_latency(elapsed);
         if self.depth == Depth::Top {
             self.recorder.record.totals.ticks[self.class as usize].add(elapsed);
             if timed.end.0 >= self.recorder.bin_end.get() {
@@ -158,6 +210,11 @@ impl Span {
     }
 }
 
+#[inline(always)]
+fn class_of(tag: Tag) -> Class {
+    if tag.is_communication() { Class::Communication } else { Class::Io }
+}
+
 impl Site {
     #[inline(always)]
     fn moved(&self, direction: Direction, bytes: Bytes, times: u64) {
@@ -167,11 +224,23 @@ impl Site {
 
     /// Credits an operation that was posted here, maybe by another thread, and is now complete.
     /// Gives the recorder that took it.
-    #[inline(always)]
+    #[inline(never)]
     pub fn moved_later(&'static self, direction: Direction, bytes: Bytes) -> Option<&'static Recorder> {
         let recorder = Recorder::of(Thread::current(), self.owner.is_muted)?;
         self.moved_in(recorder, direction, bytes);
         Some(recorder)
+    }
+
+    /// As [`Self::moved_later`], for a message that a call of `waiting` has received.
+    #[inline(always)]
+    pub fn received(&'static self, waiting: &Recorder, bytes: Bytes) {
+        if std::ptr::eq(waiting, self.owner) {
+            self.moved(Direction::Read, bytes, 1);
+            waiting.record.totals.bytes[Class::Communication as usize].add(bytes.0);
+        } else {
+            std::hint::cold_path();
+            self.moved_later(Direction::Read, bytes);
+        }
     }
 
     /// `recorder` is the calling thread's.
@@ -180,7 +249,7 @@ impl Site {
         let own = if std::ptr::eq(recorder, self.owner) { Some(self) } else { recorder.twin_of(self) };
         own.inspect(|site| site.moved(direction, bytes, 1));
         if !self.tag.is_beneath() {
-            recorder.record.totals.bytes[usize::from(!self.tag.is_communication())].add(bytes.0);
+            recorder.record.totals.bytes[class_of(self.tag) as usize].add(bytes.0);
         }
     }
 

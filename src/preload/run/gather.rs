@@ -11,13 +11,14 @@ use serde::de::DeserializeOwned;
 
 use super::say;
 use crate::live::{Addresses, Counters, Description, Observation, Symbols};
+use crate::machine::Sockets;
 use crate::preload::arena;
 use crate::preload::mpi::arguments::Handle;
-use crate::preload::mpi::binding::abi;
+use crate::preload::mpi::binding::{StatusPayload, abi};
 use crate::preload::mpi::library;
 use crate::preload::thread::guarded;
-use crate::profile::Profile;
 use crate::profile::merge::{Merger, children_of};
+use crate::profile::{Profile, TcpTraffic};
 
 /// Far below what an `int` count can say.
 const CHUNK: usize = 16 << 20;
@@ -25,6 +26,7 @@ const CHUNK: usize = 16 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn report(description: Option<Description>) -> Option<()> {
+    let sockets = (abi().status_payload != StatusPayload::OpenMpi).then(Sockets::now);
     let tree = Tree::join(description.as_ref().is_some_and(|it| it.destination.is_silent()))?;
     let chunks = arena::chunks();
     let counters = guarded(|| Counters::parse(&chunks).ok()).flatten();
@@ -66,7 +68,7 @@ pub fn report(description: Option<Description>) -> Option<()> {
     if is_saved {
         arena::remove_file();
     }
-    library::free_comm(tree.comm);
+    tree.leave(sockets.is_some_and(|sockets| sockets.sent_since(|_| true) != TcpTraffic::default()));
     Some(())
 }
 
@@ -101,6 +103,16 @@ impl Tree {
         let comm = library::private_copy(world, group);
         library::free_group(group);
         Some(Self { comm: comm?, rank, size })
+    }
+
+    /// MPICH over UCX and TCP can hang in `MPI_Finalize` if one rank starts closing connections
+    /// while another is still inside MPI. So the ranks leave together, and over TCP they rest first.
+    fn leave(self, uses_tcp: bool) {
+        library::barrier(self.comm);
+        library::free_comm(self.comm);
+        if uses_tcp {
+            std::thread::sleep(Duration::from_millis(30));
+        }
     }
 
     fn parent(&self) -> Option<u32> {

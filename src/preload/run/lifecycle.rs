@@ -8,7 +8,7 @@ use std::sync::{Mutex, Once};
 
 use super::rescue::Rescue;
 use super::{ATTACHED, PROCESS, SETTINGS, gather, job, say, signals};
-use crate::live::layout::{Class, Kind, latency_bin};
+use crate::live::layout::Kind;
 use crate::live::{Closing, Description, Fate, leftovers};
 use crate::machine::{self, Fabric, Sockets, Usage};
 use crate::preload::call::{Call, Word};
@@ -19,7 +19,7 @@ use crate::preload::files::{Fd, stdio};
 use crate::preload::memory::lock;
 use crate::preload::mpi::arguments::{Handle, Handles};
 use crate::preload::mpi::binding::{self, Library, abi};
-use crate::preload::mpi::{collectives, communicators, completion, control, library, requests};
+use crate::preload::mpi::{collectives, communicators, control, library, orphans, requests};
 use crate::preload::recorder::Recorder;
 use crate::preload::thread::{Context, Inside, Thread, guarded};
 use crate::preload::{arena, loader};
@@ -46,7 +46,7 @@ pub fn init<const N: usize>(call: Call<N>) -> Word {
         let (world, own) = (Handle(abi().comm_world), Handle(abi().comm_self));
         library::at_finalize(after_the_programs_callbacks)?;
         HAS_WORLD.store(true, Ordering::Release);
-        requests::READ_BEFORE_WAITING.fetch_or(library::is_thread_multiple(), Ordering::Relaxed);
+        requests::HAS_THREADS.fetch_or(library::is_thread_multiple(), Ordering::Relaxed);
         [world, own].into_iter().for_each(communicators::accept);
         Some((library::peer_group(world)?, library::was_spawned()))
     })
@@ -55,7 +55,7 @@ pub fn init<const N: usize>(call: Call<N>) -> Word {
 pub fn session_init<const N: usize>(call: Call<N>, session: Handles) -> Word {
     start_mpi(call, || {
         // Each session has a thread level of its own.
-        requests::READ_BEFORE_WAITING.store(true, Ordering::Relaxed);
+        requests::HAS_THREADS.store(true, Ordering::Relaxed);
         Some((library::world_group_of(session.get(0))?, false))
     })
 }
@@ -186,12 +186,10 @@ fn attach(mpi: &Library, world: Handle, was_spawned: bool, earlier_sockets: &[i3
 
 /// Its time lies outside the wall time, and so outside the timeline.
 fn count_init<const N: usize>(call: Call<N>, Ticks(elapsed): Ticks) -> Option<()> {
-    let site =
-        Recorder::for_class(Thread::current(), Class::Communication)?.site(call.caller, call.function)?;
+    let site = Recorder::of(Thread::current(), false)?.site(call.caller, call.function)?;
     site.record.calls.add(1);
     site.record.ticks.add(elapsed);
-    site.function.latency[latency_bin(elapsed)].add(1);
-    site.function.longest.set(site.function.longest.get().max(elapsed));
+    site.function.add_latency(elapsed);
     Some(())
 }
 
@@ -232,7 +230,7 @@ extern "C" fn after_the_programs_callbacks() -> i32 {
 
 /// Ends the wall time.
 fn stop(running: &Running) {
-    completion::release_adopted();
+    orphans::release_adopted();
     ATTACHED.store(false, Ordering::Release);
     let header = arena::header();
     header.stop.set(clock::now().0);
