@@ -41,6 +41,9 @@ fn build_library(out: &Path) -> PathBuf {
         .args(["--features", features, "--profile", profile, "--target", &target])
         .arg("--target-dir")
         .arg(&target_dir)
+        // The script picks code by the types in its names, and only the GNU and LLVM linkers read it.
+        .args(["--", "-Csymbol-mangling-version=v0", "-Clink-arg=-fuse-ld=bfd"])
+        .arg(concat!("-Clink-arg=-T", env!("CARGO_MANIFEST_DIR"), "/wrappers/cold.ld"))
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         .env_remove("CARGO_FEATURE_CLI")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")

@@ -7,6 +7,7 @@ mod hdf5_libraries;
 pub mod names;
 pub mod paths;
 pub mod posix;
+pub mod reopening;
 pub mod stdio;
 pub mod stream;
 

@@ -112,7 +112,7 @@ impl Inode {
     }
 
     fn new(device: u64, number: u64, mode: u32, birth: u64) -> Self {
-        Self { device, number, kind: mode & libc::S_IFMT, stamp: birth.wrapping_add(CHANGES.load(Relaxed)) }
+        Self { device, number, kind: mode & libc::S_IFMT, stamp: birth.wrapping_add(changes()) }
     }
 
     fn holds_data(self) -> bool {
@@ -129,6 +129,10 @@ impl Inode {
     fn known_under(self, key: (u64, u64)) -> Option<&'static File> {
         KNOWN.get(key).filter(|known| known.stamp.get() == self.stamp)?.file.get()
     }
+}
+
+pub fn changes() -> u64 {
+    CHANGES.load(Relaxed)
 }
 
 /// After a removal, a renaming or a change of the working folder.

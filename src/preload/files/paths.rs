@@ -44,8 +44,8 @@ pub fn open_through<const N: usize>(
     let file = guarded(|| {
         // The path of an unnamed file is that of its folder.
         let given = (flags & libc::O_TMPFILE != libc::O_TMPFILE).then(|| (dir, path.c_str()));
-        let file =
-            Inode::of(fd, c"", libc::AT_EMPTY_PATH).and_then(|inode| names::file_open_as(fd, inode, given));
+        let identify = || names::file_open_as(fd, Inode::of(fd, c"", libc::AT_EMPTY_PATH)?, given);
+        let file = Thread::current().latest_open.file(given, timed.end, identify);
         let owner = if standing.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
         let descriptor = descriptors::assign(fd, if file.is_some() { owner } else { Owner::Nobody }, file);
         if flags & libc::O_APPEND != 0 || interface == Interface::Stdio {

@@ -138,6 +138,25 @@ pub fn control<const N: usize>(call: Call<N>, fd: Fd, command: i32) -> Word {
     }
 }
 
+/// For calls that make a descriptor whose number may have been closed out of our sight.
+pub fn make_one<const N: usize>(call: Call<N>) -> Word {
+    let result = call.forward();
+    if Thread::current().inside().is_some() {
+        descriptors::forget(Fd(result as i32));
+    }
+    result
+}
+
+/// The same for calls that store two in `pair`.
+pub fn make_two<const N: usize>(call: Call<N>, pair: Pointer) -> Word {
+    let result = call.forward();
+    if result as i32 == 0 && Thread::current().inside().is_some() {
+        // SAFETY: the call has stored them.
+        unsafe { pair.get::<[i32; 2]>(0) }.into_iter().for_each(|fd| descriptors::forget(Fd(fd)));
+    }
+    result
+}
+
 pub fn make_socket<const N: usize>(call: Call<N>) -> Word {
     let result = call.forward();
     let fd = Fd(result as i32);

@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::arguments::{Handle, Handles, Status};
+use super::binding::facts;
 use super::communicators::Route;
 use super::mpi_io;
 use super::volume::Volume;
@@ -266,12 +267,11 @@ impl Pending {
                 self.take_back(site);
             }
             Kind::Known | Kind::Receive => {}
-            // MPICH leaves the status of an exchange empty, so only the buffer's size is known there.
             Kind::Exchange => {
-                let bytes = status?.bytes().0;
+                let status = status?;
                 site.moved_later(
                     Direction::Read,
-                    Bytes(if (1..=self.most).contains(&bytes) { bytes } else { self.most }),
+                    if facts().fills_exchange_status { status.bytes() } else { Bytes(self.most) },
                 );
             }
             Kind::FileWrite => mpi_io::finish(site, self.file, Direction::Write, Bytes(self.most), status?),

@@ -53,6 +53,7 @@ pub fn unload<const N: usize>(call: Call<N>) -> Word {
             if loader::find_object(|object| is_it(object).then_some(())).is_none() {
                 module.is_loaded.store(false, Relaxed);
                 super::ALL.iter().for_each(|(_, recorder)| recorder.shelve_steps_in(module));
+                super::Epoch::advance();
             }
         }
     });

@@ -4,8 +4,8 @@
 //! such as MPI's Fortran bindings, gives the rule that leads to the next return address.
 
 use super::modules::Module;
-use crate::live::layout::{FrameRecord, FunctionRecord, Id, SiteRecord};
 use super::{Epoch, Recorder};
+use crate::live::layout::{FrameRecord, FunctionRecord, Id, SiteRecord};
 use crate::preload::arena::{self, Stored};
 use crate::preload::call::{Caller, Function};
 use crate::preload::files::names;
