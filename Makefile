@@ -19,6 +19,7 @@ test-all:
 	tests/install.sh all
 	MPIPROF_TEST_MPIS=all cargo test --locked --no-fail-fast
 	tests/site-mpi.sh
+	cargo test --locked --test mpi -- --ignored two_hundred_kills
 	tests/cargo-install.sh
 
 lint:

@@ -29,6 +29,7 @@ pub mod remarks;
 pub mod resources;
 pub mod summary;
 pub mod timeline;
+pub mod top;
 pub mod totals;
 
 use crate::profile::{Nanos, Profile};

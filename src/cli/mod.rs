@@ -7,11 +7,14 @@ mod grid_order;
 mod html;
 mod install;
 mod launch;
+mod leftover_places;
 mod manual;
 mod place;
 mod placement_file;
 mod progress;
+mod recover;
 mod report;
+mod top;
 mod totals;
 
 use std::ffi::OsString;
@@ -40,6 +43,10 @@ enum Subcommand {
     Diff(diff::Arguments),
     /// Print a profile's I/O totals under Darshan's names
     Totals(totals::Arguments),
+    /// Write the report of a job that crashed, hung or was killed
+    Recover(recover::Arguments),
+    /// Watch your ranks on this node, and see the call that each is in
+    Top(top::Arguments),
     /// Write a rank order that keeps more messages on-node, or evens out the load
     Place(place::Arguments),
     /// Write the rank order for a known grid, with no run
@@ -58,6 +65,8 @@ impl Subcommand {
             Self::Csv(arguments) => arguments.run(),
             Self::Diff(arguments) => arguments.run(),
             Self::Totals(arguments) => arguments.run(),
+            Self::Recover(arguments) => arguments.run(),
+            Self::Top(arguments) => arguments.run(),
             Self::Place(arguments) => arguments.run(),
             Self::GridOrder(arguments) => arguments.run(),
             Self::InstallLibrary(arguments) => arguments.run(),

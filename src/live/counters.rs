@@ -19,6 +19,13 @@ pub struct Description {
     pub destination: Destination,
 }
 
+impl Description {
+    /// A damaged description could send a report anywhere, so this record alone is checked.
+    pub fn checksum(&self) -> u64 {
+        crc32fast::hash(&postcard::to_stdvec(self).unwrap_or_default()).into()
+    }
+}
+
 /// What a rank adds when it reaches the end of MPI.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Closing {
@@ -65,6 +72,10 @@ pub enum Damage {
     Truncated,
     #[error("it is damaged")]
     Inconsistent,
+    #[error("its rank ended before it had counted anything")]
+    Unstarted,
+    #[error("it cannot be read: {0}")]
+    Unreadable(std::io::ErrorKind),
 }
 
 /// One rank's records.
@@ -106,6 +117,9 @@ impl<'a> Counters<'a> {
         if header.magic.get() != MAGIC {
             return Err(Damage::Foreign);
         }
+        if header.start_nanos.get() == 0 {
+            return Err(Damage::Unstarted);
+        }
         let mut records = Records { chunks: Vec::new(), ids: Vec::new() };
         let mut id = 0;
         for chunk in chunks {
@@ -125,10 +139,18 @@ impl<'a> Counters<'a> {
             return Err(Damage::Truncated);
         }
         let description: Description = records.unpack(Kind::Description).ok_or(Damage::Inconsistent)?;
-        if description.rank.0 >= description.run.size || header.scale.get() == 0 {
+        if description.checksum() != header.checksum.get()
+            || description.rank.0 >= description.run.size
+            || header.scale.get() == 0
+        {
             return Err(Damage::Inconsistent);
         }
         Ok(Self { description, header, records, relief: || {} })
+    }
+
+    /// `CLOCK_MONOTONIC` at the start of the wall time.
+    pub fn start(&self) -> Nanos {
+        Nanos(self.header.start_nanos.get())
     }
 
     pub fn fate(&self) -> Option<Fate> {

@@ -12,7 +12,7 @@ use zerocopy::FromBytes;
 use crate::profile::{Layer, SIZE_BINS, Timeline};
 
 /// Its last byte is the layout's version. Unlike a profile, counters need the release that wrote them.
-pub const MAGIC: u64 = u64::from_le_bytes(*b"mpiprof\x01");
+pub const MAGIC: u64 = u64::from_le_bytes(*b"mpiprof\x02");
 
 /// The offset of a record. 0, which is the header's, stands for none.
 pub type Id = u64;
@@ -124,6 +124,8 @@ records! {
         pub clock_cost: Counter,
         /// Not 0 if a bug of ours left calls uncounted.
         pub faulty: Counter,
+        /// [`Description::checksum`](super::Description::checksum).
+        pub checksum: Counter,
     }
 
     /// A thread that records. When it ends, the next new thread takes the record over.

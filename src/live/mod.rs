@@ -5,6 +5,7 @@
 
 mod counters;
 mod files;
+mod jobs;
 pub mod layout;
 pub mod leftovers;
 mod rank;
@@ -12,5 +13,6 @@ mod symbols;
 mod timeline;
 
 pub use counters::{Closing, Counters, Damage, Description, Fate};
+pub use jobs::{Job, Leftover};
 pub use rank::Observation;
 pub use symbols::{Addresses, Symbols};

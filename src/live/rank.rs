@@ -19,6 +19,8 @@ use crate::profile::{
 /// profile quadratic. Each rank keeps its share of them, but never fewer than [`FEWEST_PEERS`].
 const MOST_PAIRS: usize = 1 << 22;
 const FEWEST_PEERS: usize = 32;
+/// A thread whose latest call was a test or a probe, at most this long ago, is still polling.
+const BETWEEN_POLLS: Nanos = Nanos(100_000_000);
 
 /// What the reader knows of a rank that has left no last word.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,7 +36,7 @@ impl Counters<'_> {
     /// `CLOCK_MONOTONIC` at the last moment that the counters tell of.
     pub fn last_seen(&self) -> Nanos {
         let elapsed = self.end(Observation::default()).saturating_sub(self.header.start.get());
-        Nanos(self.header.start_nanos.get()) + self.nanos(elapsed)
+        self.start() + self.nanos(elapsed)
     }
 
     /// The places in the program that [`Self::profile`] needs names for.
@@ -74,7 +76,7 @@ impl Counters<'_> {
             other_messages,
             resources: closing.as_ref().map(|closing| closing.resources.clone()),
             tcp: closing.as_ref().map(|closing| closing.tcp),
-            unfinished: (!finalized).then(|| self.unfinished(&ids, symbols, seen)),
+            unfinished: (!finalized).then(|| self.unfinished(&functions, &ids, symbols, seen)),
         };
         let node = closing.map(|closing| closing.node).unwrap_or_default();
         // The files come last, so that no later search brings back the pages that they let go of.
@@ -105,8 +107,7 @@ impl Counters<'_> {
         if stop != 0 {
             return stop;
         }
-        let observed =
-            seen.at.map(|at| start.saturating_add(self.ticks(at - Nanos(self.header.start_nanos.get()))));
+        let observed = seen.at.map(|at| start.saturating_add(self.ticks(at - self.start())));
         let active =
             self.all::<ThreadRecord>().map(|(_, thread)| thread.call_start.get().max(thread.call_end.get()));
         active.chain(observed).fold(start, u64::max)
@@ -287,23 +288,30 @@ impl Counters<'_> {
         Ok(regions)
     }
 
-    fn unfinished(&self, ids: &FunctionIds, symbols: &Symbols, seen: Observation) -> Unfinished {
+    fn unfinished(
+        &self,
+        functions: &[Function],
+        ids: &FunctionIds,
+        symbols: &Symbols,
+        seen: Observation,
+    ) -> Unfinished {
         let end = self.end(seen);
         // A running rank may have moved on to a site that is newer than this reading.
         let open_call = |thread: ThreadRecord| {
             let site: SiteRecord = self.get(thread.call_site.get()).ok()?;
-            Some(OpenCall {
-                function: *ids.get(&site.function.get())?,
+            let function = *ids.get(&site.function.get())?;
+            let is_open = thread.call_start.get() > thread.call_end.get();
+            let is_polling = functions[usize::from(function.0)].is_poll()
+                && self.nanos(end.saturating_sub(thread.call_end.get())) < BETWEEN_POLLS;
+            (is_open || is_polling).then_some(OpenCall {
+                function,
                 frame: self.frames(site.frame.get(), symbols).ok()?.into_iter().next(),
                 peer: self.peer(&thread.call_peer),
-                duration: self.nanos(end.saturating_sub(thread.call_start.get())),
+                duration: self.nanos(if is_open { end.saturating_sub(thread.call_start.get()) } else { 0 }),
             })
         };
         let threads = self.all::<ThreadRecord>().map(|(_, thread)| thread);
-        let mut open_calls: Vec<_> = threads
-            .filter(|thread| thread.call_start.get() > thread.call_end.get())
-            .filter_map(open_call)
-            .collect();
+        let mut open_calls: Vec<_> = threads.filter_map(open_call).collect();
         open_calls.sort_by_key(|call| std::cmp::Reverse(call.duration));
         let ending = match self.fate() {
             Some(Fate::Ended(ending)) => ending,

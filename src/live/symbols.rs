@@ -25,7 +25,7 @@ pub struct Module {
 }
 
 /// Return addresses, as offsets in their modules.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Addresses(BTreeMap<Module, BTreeSet<u64>>);
 
 /// The frames at each address: more than one where the caller was inlined.

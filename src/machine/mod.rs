@@ -14,7 +14,7 @@ pub use node::Fabric;
 pub use sockets::{Sockets, open_sockets};
 pub use usage::Usage;
 
-use crate::profile::text_of;
+use crate::profile::{Nanos, text_of};
 
 /// The name of this host. Ranks that give the same name are on one node.
 pub fn host() -> String {
@@ -22,6 +22,20 @@ pub fn host() -> String {
     // SAFETY: the buffer is writable for the given length, which leaves its last byte a NUL.
     unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
     text_of(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_bytes())
+}
+
+/// This process's rank as its launcher tells it, before MPI can be asked.
+pub fn launcher_rank() -> Option<String> {
+    let names = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"];
+    names.iter().find_map(|name| std::env::var(name).ok())
+}
+
+/// `CLOCK_MONOTONIC`, which all processes of a node share.
+pub fn monotonic() -> Nanos {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    Nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
 /// A file of `/proc` or `/sys`, trimmed. Empty if it cannot be read.

@@ -31,6 +31,12 @@ impl Function {
     pub fn is_init(&self) -> bool {
         self.short == "init" || self.short == "sinit"
     }
+
+    /// A test or a probe that returns at once, so that a program waits by calling it in a loop.
+    pub fn is_poll(&self) -> bool {
+        let starts = ["Test", "Iprobe", "Improbe", "Request_get_status", "Win_test", "Parrived"];
+        self.name.strip_prefix("MPI_").is_some_and(|name| starts.iter().any(|start| name.starts_with(start)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -65,7 +65,8 @@ impl Timeline {
 pub struct Unfinished {
     pub ending: Ending,
     /// The calls that its threads were in, the longest first. Their time is in no tally, nor in
-    /// the timeline. Empty if the rank was computing.
+    /// the timeline. A thread between two polls is in the latest, for no time. Empty if the rank
+    /// was computing.
     pub open_calls: Vec<OpenCall>,
 }
 

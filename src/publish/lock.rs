@@ -35,6 +35,12 @@ impl Lock {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
+
+    /// Shows those who wait that the holder is alive.
+    #[cfg(feature = "cli")]
+    pub fn renew(&self) {
+        let _ = File::open(&self.0).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+    }
 }
 
 impl Drop for Lock {

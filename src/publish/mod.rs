@@ -3,6 +3,8 @@
 //! This runs inside the user's job, so no failure here may end it, and the run cannot be repeated,
 //! so no failure may lose the report: each place that fails hands over to the next.
 
+#[cfg(feature = "cli")]
+pub mod again;
 pub(crate) mod draft;
 mod lock;
 mod log;
@@ -97,6 +99,11 @@ impl Destination {
         self.settings.log_dir.is_some() && self.settings.output.is_none()
     }
 
+    /// Where a dying job leaves its counters.
+    pub fn place_for_leftovers(&self) -> &Path {
+        self.settings.log_dir.as_deref().filter(|_| self.is_silent()).unwrap_or(self.folder())
+    }
+
     /// Tries the place out, and leaves no file there. An error names the path and the cause.
     pub fn check(&self) -> Result<(), String> {
         match (&self.settings.output, &self.settings.log_dir) {
@@ -178,11 +185,15 @@ impl Destination {
         saved
     }
 
-    fn save_under_usual_names(&self, profile: &Profile, documents: &[Document], notes: &mut Notes) -> bool {
-        let stem = match &self.settings.program {
+    fn usual_stem(&self) -> String {
+        match &self.settings.program {
             Some(program) => format!("{}_{USUAL_STEM}", shortened(program, 200).replace('/', "-")),
             None => USUAL_STEM.into(),
-        };
+        }
+    }
+
+    fn save_under_usual_names(&self, profile: &Profile, documents: &[Document], notes: &mut Notes) -> bool {
+        let stem = self.usual_stem();
         let yield_since = self.spawned.then(|| profile.run.started.into());
         // The home folder comes before the temporary one, which many clusters clear after each job.
         let home = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute());

@@ -13,6 +13,8 @@ pub mod page;
 pub mod placement;
 pub mod sections;
 pub mod table;
+#[cfg(feature = "cli")]
+pub mod top;
 pub mod totals;
 
 use std::io::{self, BufWriter, Write};

@@ -20,5 +20,6 @@ mod outputs;
 mod own_bugs;
 mod per_file;
 mod random;
+mod recovery;
 mod times;
 mod where_and_when;

@@ -7,6 +7,7 @@ mod diff;
 mod figures;
 mod files;
 mod findings;
+mod incomplete;
 mod jobs;
 mod machine;
 mod merge;

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{lifecycle, rescue};
+use super::{lifecycle, rescue, signals};
 use crate::live::Fate;
 use crate::preload::call::{Call, Word};
 use crate::preload::cpu::DefaultFloats;
@@ -37,6 +37,8 @@ pub(super) fn watch_for_exit() {
         }
         end(Ending::Exit(status & 0xff));
     }
+    // The first call takes the time.
+    super::job::loaded();
     // SAFETY: the handler ignores its argument, and this library is never unloaded.
     unsafe { on_exit(at_exit, std::ptr::null_mut()) };
 }
@@ -44,16 +46,29 @@ pub(super) fn watch_for_exit() {
 /// Safe in a signal handler. The first ending stands: `MPI_Abort` goes on to exit.
 pub(super) fn end(ending: Ending) {
     static HAS_ENDED: AtomicBool = AtomicBool::new(false);
-    if !super::is_own_process() || HAS_ENDED.swap(true, Ordering::AcqRel) {
-        return;
-    }
-    let Some(header) = arena::header_if_any() else { return };
-    Thread::current().within(Context::PROFILER, || {
-        if header.fate.get() == 0 {
-            header.stop.set(clock::now().0);
-            clock::calibrate(header);
-            header.fate.set(Fate::Ended(ending).to_word());
+    static IS_SAVED: AtomicBool = AtomicBool::new(false);
+    /// How long another thread's ending waits for the first, in milliseconds.
+    const PATIENCE: usize = 5000;
+    let Some(header) = arena::header_if_any().filter(|_| super::is_own_process()) else { return };
+    // When ranks abort together, the launcher's SIGTERM would cut the copying short.
+    signals::deferred(|| {
+        if HAS_ENDED.swap(true, Ordering::AcqRel) {
+            return (0..PATIENCE).take_while(|_| !IS_SAVED.load(Ordering::Acquire)).for_each(|_| nap());
         }
-        rescue::save_node();
+        Thread::current().within(Context::PROFILER, || {
+            if header.fate.get() == 0 {
+                header.stop.set(clock::now().0);
+                clock::calibrate(header);
+                header.fate.set(Fate::Ended(ending).to_word());
+            }
+            rescue::save_node();
+        });
+        IS_SAVED.store(true, Ordering::Release);
     });
+}
+
+fn nap() {
+    let time = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
+    // SAFETY: `time` is readable. The raw call is no point of thread cancellation.
+    unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0) };
 }

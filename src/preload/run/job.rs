@@ -2,6 +2,8 @@
 
 use std::env::var;
 use std::fs;
+use std::sync::OnceLock;
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::preload::table::hash_of;
 
@@ -13,7 +15,13 @@ const NAMES: [&[&str]; 5] = [
     &["FLUX_JOB_ID"],
     &["SLURM_STEP_ID", "SLURM_JOB_ID"],
 ];
-const RANKS: [&str; 5] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"];
+
+/// When this process was loaded, since 1970. No rank leaves `MPI_Init` before the others have entered
+/// it, so whatever a rank did earlier than this, it did in another job.
+pub fn loaded() -> Duration {
+    static LOADED: OnceLock<Duration> = OnceLock::new();
+    *LOADED.get_or_init(|| UNIX_EPOCH.elapsed().unwrap_or_default())
+}
 
 /// Twelve hexadecimal digits, the same on every rank.
 pub fn identity(size: i32) -> String {
@@ -26,7 +34,9 @@ pub fn identity(size: i32) -> String {
     // Without a known launcher, the ranks of one node at least share a parent.
     let parents = || format!("{} {}", crate::machine::host(), std::os::unix::process::parent_id());
     let name = if size == 1 { own() } else { hydra_connection().or_else(launchers).unwrap_or_else(parents) };
-    format!("{:012x}", hash_of(size as u64, name.as_bytes()) >> 16)
+    // Two users who share a folder must not share a rescue folder.
+    let seed = u64::from(crate::publish::system::user_id()) << 32 | size as u64;
+    format!("{:012x}", hash_of(seed, name.as_bytes()) >> 16)
 }
 
 /// MPICH's launcher names the job only on its proxy's command line: by the port it listens on.
@@ -45,5 +55,5 @@ fn hydra_connection() -> Option<String> {
 
 /// Before MPI can be asked. True also where no launcher tells.
 pub fn is_first_rank() -> bool {
-    RANKS.iter().find_map(|name| var(name).ok()).is_none_or(|rank| rank == "0")
+    crate::machine::launcher_rank().is_none_or(|rank| rank == "0")
 }

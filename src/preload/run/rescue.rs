@@ -1,8 +1,8 @@
 //! Takes a dying rank's counters, and those of its node, to the job's folder.
 //!
 //! The launcher may kill the other ranks with no warning, and the node's scratch folder may be
-//! cleared or out of reach afterwards. All names are made beforehand, and the copying uses only
-//! system calls, because it may run in a signal handler.
+//! cleared or out of reach afterwards. The copying uses only system calls and the stack, because it
+//! may run in a signal handler.
 
 use std::collections::hash_map::RandomState;
 use std::ffi::{CStr, CString};
@@ -14,10 +14,16 @@ use std::{fs, io, ptr};
 
 use super::say;
 use crate::live::layout::Header;
-use crate::live::{Description, Observation, leftovers};
+use crate::live::{Description, Fate, Job, Leftover, leftovers};
 use crate::preload::arena;
-use crate::publish::system::{HarmlessWrites, c_path};
+use crate::preload::files::names::Buffer;
+use crate::preload::thread::errno;
+use crate::profile::{Nanos, Profile};
+use crate::publish::system::{HarmlessWrites, c_path, user_id};
 use crate::publish::{cause, shown};
+
+/// How many jobs of one name can die in a folder between two runs of `recover`, and be told of it.
+const MOST_NAMESAKES: u32 = 1000;
 
 static RESCUE: OnceLock<Rescue> = OnceLock::new();
 
@@ -30,8 +36,9 @@ pub struct Rescue {
     own_name: CString,
     /// A copy has this name until it is whole.
     draft_name: CString,
-    /// The first rank of a node to make this file copies the others' counters.
-    claim_name: CString,
+    /// Rank 0's, which tells `recover` of an unusual scratch folder.
+    signpost_name: Option<CString>,
+    host: String,
     scratch_shown: String,
     /// How to get the report. Empty in a silent run.
     advice: String,
@@ -44,10 +51,8 @@ impl Rescue {
         let Description { run, rank, destination, .. } = description;
         let prefix = format!("{}{}-", leftovers::name_prefix(), run.job);
         let stem = format!("{prefix}{rank}-{:08x}", RandomState::new().hash_one(()) as u32);
-        let own_name = format!("{stem}.{}", leftovers::EXTENSION);
-        let log_dir = super::settings().log_dir.as_ref().filter(|_| destination.is_silent());
-        let place = destination.folder().join(log_dir.map_or(Path::new(""), PathBuf::as_path));
-        let folder = place.join(format!("{}{}", leftovers::RESCUE_FOLDER_PREFIX, run.job));
+        let name = |extension| CString::new(format!("{stem}.{extension}")).ok();
+        let (folder, is_first_rank) = (description.rescue_folder(), rank.0 == 0);
         let advice = format!(
             "this job is ending without its report. To get it, run `mpiprof recover` in {}",
             shown(destination.folder())
@@ -57,40 +62,89 @@ impl Rescue {
             c_folder: c_path(&folder).ok()?,
             folder,
             prefix,
-            own_name: CString::new(own_name.as_str()).ok()?,
-            draft_name: CString::new(format!("{stem}.draft")).ok()?,
-            claim_name: CString::new(format!("{}.node", description.host.replace('/', "-"))).ok()?,
+            own_name: name(leftovers::EXTENSION)?,
+            draft_name: name("draft")?,
+            signpost_name: CString::new(signpost_name(description))
+                .ok()
+                .filter(|_| is_first_rank && scratch != Path::new(leftovers::USUAL_SCRATCH)),
+            host: leftovers::host_in_names(&description.host),
             scratch_shown: shown(scratch),
             advice: if destination.is_silent() { String::new() } else { advice },
-            is_first_rank: rank.0 == 0,
+            is_first_rank,
         };
-        RESCUE.get_or_init(|| rescue);
-        Some(arena::create(c_path(&scratch.join(own_name)).ok()?, warn_of_loss))
+        let rescue = RESCUE.get_or_init(|| rescue);
+        if is_first_rank && destination.is_silent() {
+            leftovers::remove_expired_folders(destination.place_for_leftovers());
+        }
+        let path = scratch.join(rescue.own_name.to_str().ok()?);
+        let header = arena::create(c_path(&path).ok()?, warn_of_loss);
+        header.checksum.set(description.checksum());
+        if path.exists() {
+            rescue.set_up_signpost();
+        }
+        Some(header)
     }
 
-    /// `None` if there is nothing to save, or no place for it.
-    fn save_own(&self) -> Option<Folders> {
+    fn set_up_signpost(&self) -> Option<()> {
+        let (name, _harmless) = (self.signpost_name.as_ref()?, HarmlessWrites::begin());
+        let signpost = open_at(self.open_folder()?.as_raw_fd(), name, libc::O_WRONLY | libc::O_CREAT)?;
+        self.point_to_scratch(&signpost);
+        Some(())
+    }
+
+    fn point_to_scratch(&self, signpost: &OwnedFd) {
+        let path = self.scratch.as_bytes();
+        // SAFETY: the bytes are readable. The raw call is no point of thread cancellation.
+        unsafe { libc::syscall(libc::SYS_write, signpost.as_raw_fd(), path.as_ptr(), path.len()) };
+    }
+
+    /// Removes what a job that goes well may have put into its rescue folder.
+    fn tidy_up(&self) -> Option<()> {
+        let folder = open_at(libc::AT_FDCWD, &self.c_folder, libc::O_DIRECTORY)?;
+        // SAFETY: the name is a C string.
+        let remove = |name: &CStr| _ = unsafe { libc::unlinkat(folder.as_raw_fd(), name.as_ptr(), 0) };
+        for_each_name(&folder, |name| {
+            if name.to_bytes().ends_with(leftovers::WARNED.as_bytes())
+                || Some(name) == self.signpost_name.as_deref()
+            {
+                remove(name);
+            }
+        });
+        fs::remove_dir(&self.folder).ok()
+    }
+
+    /// Whether this rank is the one to say something that all of the job's may have to say.
+    fn speaks(&self, topic: &str) -> bool {
+        let claims = |folder| self.claim(&folder, "job", topic, |_| {});
+        !self.advice.is_empty() && self.open_folder().map_or(self.is_first_rank, claims)
+    }
+
+    fn open_folder(&self) -> Option<OwnedFd> {
+        // SAFETY: the path is a C string.
+        unsafe { libc::mkdir(self.c_folder.as_ptr(), 0o700) };
+        open_at(libc::AT_FDCWD, &self.c_folder, libc::O_DIRECTORY | libc::O_NOFOLLOW).filter(is_ours)
+    }
+
+    /// The scratch folder and the rank's file in it. `None` once the report is saved, or the file lost.
+    fn open_own(&self) -> Option<(OwnedFd, OwnedFd)> {
         let scratch = open_at(libc::AT_FDCWD, &self.scratch, libc::O_DIRECTORY)?;
         let own = open_at(scratch.as_raw_fd(), &self.own_name, libc::O_RDONLY)?;
-        // SAFETY: all names are C strings, and the descriptors are our own.
+        Some((scratch, own))
+    }
+
+    fn save_own(&self, own: &OwnedFd, folder: &OwnedFd) -> bool {
+        let place = folder.as_raw_fd();
+        // SAFETY: both names are C strings, and the descriptor is our own.
         unsafe {
-            libc::futimens(own.as_raw_fd(), ptr::null());
-            let is_first = libc::mkdir(self.c_folder.as_ptr(), 0o700) == 0;
-            let folder = open_at(libc::AT_FDCWD, &self.c_folder, libc::O_DIRECTORY).filter(is_ours)?;
-            let place = folder.as_raw_fd();
-            let is_saved = self.draft(&own, &folder)
+            let is_saved = self.draft(own, folder)
                 && libc::renameat(place, self.draft_name.as_ptr(), place, self.own_name.as_ptr()) == 0;
-            if is_saved {
-                arena::remove_file();
-            }
             libc::unlinkat(place, self.draft_name.as_ptr(), 0);
-            Some(Folders { scratch, folder, is_first })
+            is_saved
         }
     }
 
-    fn save_others(&self, Folders { scratch, folder, .. }: &Folders) -> Option<()> {
+    fn save_others(&self, scratch: &OwnedFd, folder: &OwnedFd) {
         let place = folder.as_raw_fd();
-        open_at(place, &self.claim_name, libc::O_CREAT | libc::O_EXCL)?;
         for_each_name(scratch, |name| {
             let is_others = name.to_bytes().starts_with(self.prefix.as_bytes()) && name != &*self.own_name;
             let Some(other) = is_others.then(|| open_at(scratch.as_raw_fd(), name, libc::O_RDONLY)).flatten()
@@ -105,7 +159,6 @@ impl Rescue {
                 libc::unlinkat(place, self.draft_name.as_ptr(), 0);
             }
         });
-        Some(())
     }
 
     fn draft(&self, source: &OwnedFd, folder: &OwnedFd) -> bool {
@@ -116,53 +169,103 @@ impl Rescue {
             || unsafe { libc::sendfile(draft.as_raw_fd(), source.as_raw_fd(), ptr::null_mut(), 1 << 30) };
         std::iter::repeat_with(copy).find(|&copied| copied <= 0) == Some(0)
     }
+
+    /// Makes the file `STEM.N.EXTENSION`, unless another rank of this job has. One that is older than
+    /// this rank belongs to an earlier job of the same name, and the next number is tried.
+    fn claim(&self, folder: &OwnedFd, stem: &str, extension: &str, fill: impl Fn(&OwnedFd)) -> bool {
+        let loaded = super::job::loaded();
+        for number in 0..MOST_NAMESAKES {
+            let name = Buffer::<256>::of(format_args!("{stem}.{number}.{extension}"));
+            let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL;
+            if let Some(claim) = open_at(folder.as_raw_fd(), name.as_c_str(), flags) {
+                fill(&claim);
+                stamp(&claim);
+                return true;
+            }
+            let rival = (errno() == libc::EEXIST).then(|| status(folder, name.as_c_str())).flatten();
+            // Some file systems keep whole seconds only.
+            let made = rival
+                .map(|it| (it.st_mtime, if it.st_mtime_nsec == 0 { i64::MAX } else { it.st_mtime_nsec }));
+            if made.is_none_or(|made| made >= (loaded.as_secs() as i64, loaded.subsec_nanos().into())) {
+                break;
+            }
+        }
+        false
+    }
 }
 
-struct Folders {
-    scratch: OwnedFd,
-    folder: OwnedFd,
-    /// Whether this rank made the job's rescue folder.
-    is_first: bool,
+fn signpost_name(first_rank: &Description) -> String {
+    let host = leftovers::host_in_names(&first_rank.host);
+    format!("{host}.{:x}.{}", first_rank.checksum(), leftovers::START_SIGNPOST)
+}
+
+/// Dates a file by this node's clock, which a file server's may be far from.
+fn stamp(file: &OwnedFd) {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is writable, and `futimens` reads two times.
+    unsafe {
+        libc::clock_gettime(libc::CLOCK_REALTIME, &mut now);
+        libc::futimens(file.as_raw_fd(), [now, now].as_ptr());
+    }
 }
 
 /// Safe in a signal handler.
-pub fn save_node() {
-    let Some(rescue) = RESCUE.get() else { return };
-    let _harmless = HarmlessWrites::begin();
-    if let Some(folders) = rescue.save_own() {
-        if folders.is_first && !rescue.advice.is_empty() {
-            say(format_args!("{}", rescue.advice));
-        }
-        rescue.save_others(&folders);
+pub fn save_node() -> Option<()> {
+    let (rescue, _harmless) = (RESCUE.get()?, HarmlessWrites::begin());
+    let (scratch, own) = rescue.open_own()?;
+    stamp(&own);
+    if rescue.speaks("advised") {
+        say(format_args!("{}", rescue.advice));
     }
+    // With no folder, the counters wait in the scratch folder.
+    let (folder, is_silent) = (rescue.open_folder()?, rescue.advice.is_empty());
+    let is_saved = rescue.save_own(&own, &folder);
+    let saves_others =
+        rescue.claim(&folder, &rescue.host, leftovers::NODE_SIGNPOST, |claim| rescue.point_to_scratch(claim));
+    if saves_others {
+        rescue.save_others(&scratch, &folder);
+    }
+    // A silent job leaves nothing in its folder, so one file a node stays to lead `recover` to the log.
+    if is_saved && !(is_silent && saves_others) {
+        arena::remove_file();
+    }
+    Some(())
+}
+
+/// For the end of MPI. If the report could not be saved, the counters and the way to them stay.
+pub fn stand_down() {
+    RESCUE.get().filter(|it| it.is_first_rank && it.open_own().is_none()).and_then(Rescue::tidy_up);
 }
 
 /// For a job of sessions: the rank that finds all the others' counters in the folder reports.
 pub fn report_with_the_others(description: &Description) -> Option<()> {
-    let rescue = RESCUE.get()?;
-    let _harmless = HarmlessWrites::begin();
-    rescue.save_own()?;
-    if leftovers::files_in(&rescue.folder).len() < description.run.size as usize {
-        return None;
+    let (rescue, _harmless) = (RESCUE.get()?, HarmlessWrites::begin());
+    rescue.save_own(&rescue.open_own()?.1, &rescue.open_folder()?).then(arena::remove_file)?;
+    let own_job = || {
+        let files = leftovers::files_in(&rescue.folder);
+        let files = (files.len() >= description.run.size as usize).then_some(files)?;
+        let jobs = Job::all_among(files.iter().filter_map(|path| Leftover::read(path).ok()).collect());
+        let is_own =
+            |rank: &Leftover| rank.path.as_os_str().as_encoded_bytes().ends_with(rescue.own_name.as_bytes());
+        jobs.into_iter().find(|job| job.ranks.iter().any(is_own))
+    };
+    let has_finished = |job: &Job| job.ranks.iter().all(|rank| rank.fate == Some(Fate::Finalized));
+    let job = own_job().filter(|job| job.has_every_rank() && has_finished(job))?;
+    // Of two ranks that end together, one makes the claim. It goes last, when no other can want it.
+    let claim = job.ranks[0].path.with_extension("reporting");
+    fs::File::create_new(&claim).ok()?;
+    let profile = job.profile(&job.addresses().resolve(), Nanos(0)).ok();
+    let is_whole = |profile: &Profile| profile.ranks.len() == job.ranks.len();
+    if profile.filter(is_whole).is_some_and(|profile| job.description().destination.publish(&profile)) {
+        job.ranks.iter().for_each(|rank| _ = fs::remove_file(&rank.path));
+        let _ = fs::remove_file(rescue.folder.join(signpost_name(job.description())));
     }
-    // Of two ranks that end together, one gets to rename the folder.
-    let claimed = rescue.folder.with_extension(description.rank.to_string());
-    fs::rename(&rescue.folder, &claimed).ok()?;
-    let mut ranks = leftovers::files_in(&claimed);
-    ranks.sort_by_cached_key(|path| leftovers::with_counters(path, |it| Ok(it.description.rank)).ok());
-    let first = leftovers::with_counters(ranks.first()?, |counters| Ok(counters.description.clone())).ok()?;
-    let ranks: Vec<_> = ranks.into_iter().map(|path| (path, Observation::default())).collect();
-    let profile = leftovers::assemble(&ranks, |_, _| {});
-    first.destination.publish(&profile).then(|| fs::remove_dir_all(claimed).ok())?
+    fs::remove_file(claim).and_then(|()| fs::remove_dir(&rescue.folder)).ok()
 }
 
 fn warn_of_loss(error: io::Error) {
     let is_dying = arena::header_if_any().is_some_and(|header| header.fate.get() != 0);
-    let is_at_start = arena::header_if_any().is_none();
-    // At the start every rank would say the same.
-    if let Some(rescue) =
-        RESCUE.get().filter(|it| !is_dying && !it.advice.is_empty() && (it.is_first_rank || !is_at_start))
-    {
+    if let Some(rescue) = RESCUE.get().filter(|it| !is_dying && it.speaks(leftovers::WARNED)) {
         let (place, cause) = (&rescue.scratch_shown, cause(&error));
         say(format_args!(
             "cannot keep counters in {place}: {cause}. If this job is killed, it will have no report"
@@ -186,13 +289,18 @@ fn open_at(folder: i32, name: &CStr, flags: i32) -> Option<OwnedFd> {
     }
 }
 
-fn is_ours(file: &OwnedFd) -> bool {
-    let mut found = std::mem::MaybeUninit::<libc::stat>::uninit();
-    // SAFETY: `found` is filled in when the call succeeds.
+fn status(folder: &OwnedFd, name: &CStr) -> Option<libc::stat> {
+    let mut found = std::mem::MaybeUninit::uninit();
+    let flags = libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW;
+    // SAFETY: `name` is a C string, and `found` is filled in when the call succeeds.
     unsafe {
-        libc::fstat(file.as_raw_fd(), found.as_mut_ptr()) == 0
-            && found.assume_init().st_uid == leftovers::user()
+        (libc::fstatat(folder.as_raw_fd(), name.as_ptr(), found.as_mut_ptr(), flags) == 0)
+            .then(|| found.assume_init())
     }
+}
+
+fn is_ours(file: &OwnedFd) -> bool {
+    status(file, c"").is_some_and(|found| found.st_uid == user_id())
 }
 
 /// `readdir` would allocate.

@@ -15,7 +15,7 @@ use crate::preload::loader::Slot;
 use crate::preload::thread::{errno, set_errno};
 use crate::profile::Ending;
 
-const FATAL: [c_int; 15] = [
+const FATAL: [c_int; 17] = [
     libc::SIGHUP,
     libc::SIGINT,
     libc::SIGQUIT,
@@ -31,6 +31,8 @@ const FATAL: [c_int; 15] = [
     libc::SIGALRM,
     libc::SIGTERM,
     libc::SIGXCPU,
+    libc::SIGXFSZ,
+    libc::SIGSYS,
 ];
 /// Those that come again when the handler returns to the instruction that caused them.
 const FAULTS: [c_int; 4] = [libc::SIGILL, libc::SIGBUS, libc::SIGFPE, libc::SIGSEGV];
@@ -58,8 +60,13 @@ fn exchange(signal: c_int, handler: Option<usize>) -> usize {
     }
 }
 
+/// The first process of a container outlives the signals that it is sent and does not handle.
+fn is_fatal(signal: c_int) -> bool {
+    FATAL.contains(&signal) && (std::process::id() != 1 || FAULTS.contains(&signal))
+}
+
 fn replace_all(from: usize, to: usize) {
-    for signal in FATAL.into_iter().filter(|&signal| exchange(signal, None) == from) {
+    for signal in FATAL.into_iter().filter(|&signal| is_fatal(signal) && exchange(signal, None) == from) {
         exchange(signal, Some(to));
     }
 }
@@ -70,6 +77,21 @@ pub(super) fn install() {
 
 pub(super) fn uninstall() {
     replace_all(ours(), SIG_DFL);
+    if super::is_own_process() {
+        super::rescue::stand_down();
+    }
+}
+
+/// Runs `work` with this thread's signals held back.
+pub(super) fn deferred(work: impl FnOnce()) {
+    // SAFETY: all zeros are the empty set, and each pointer is to a local set, or null.
+    unsafe {
+        let [mut all, mut earlier] = std::mem::zeroed::<[libc::sigset_t; 2]>();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut earlier);
+        work();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &earlier, ptr::null_mut());
+    }
 }
 
 extern "C" fn on_fatal_signal(signal: c_int, info: &siginfo_t, _: *mut c_void) {
@@ -114,7 +136,7 @@ pub fn set_handler<const N: usize>(call: Call<N>, signal: c_int, handler: Pointe
 }
 
 fn stand_in_if(is_default: bool, signal: c_int) {
-    if is_default && FATAL.contains(&signal) && super::is_own_process() {
+    if is_default && is_fatal(signal) && super::is_own_process() {
         exchange(signal, Some(ours()));
     }
 }

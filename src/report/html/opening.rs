@@ -135,11 +135,13 @@ pub fn incomplete(analysis: &Analysis) -> Option<Markup> {
     let lines: Vec<_> = (missing.into_iter())
         .chain(list("Endings", incomplete::endings(&run)))
         .chain(list("Last seen", incomplete::whereabouts(&run)))
+        .chain(list("Likely deadlock", incomplete::deadlocks(&run)))
         .collect();
     (!lines.is_empty()).then(|| {
         html! {
             p.note { "Each line starts with the ranks that it is about." }
             (facts(lines))
+            @if incomplete::has_lower_bounds(&run) { p.note { (incomplete::LOWER_BOUNDS) } }
             @if !run.stuck.is_empty() { p.note { (incomplete::OPEN_CALLS) } }
         }
     })

@@ -3,14 +3,20 @@
 use std::io;
 
 use crate::analysis::Analysis;
-use crate::analysis::incomplete::{Incomplete, Stuck, incomplete};
-use crate::profile::{Function, Tag};
+use crate::analysis::incomplete::{Incomplete, Relation, Stuck, incomplete};
+use crate::profile::{Ending, Function, Nanos, WorldRank};
 use crate::report::format::{self, duration};
 use crate::report::page::Page;
 
 pub const MOST_LINES: usize = 40;
 pub const OPEN_CALLS: &str = "The time of a call that never returned counts in its rank's communication or I/O time, but not in the \
          figures of its function, site or file.";
+pub const LOWER_BOUNDS: &str = "A rank that ended without warning left no record of when. Its times run to the job's last \
+         sign of life: if all ranks had hung, that is when the hang began.";
+/// A test that takes longer is itself what the rank is stuck in.
+const LONGEST_POLL: Nanos = Nanos(1_000_000_000);
+/// A shorter lower bound tells nothing.
+const SHORTEST_BOUND: Nanos = Nanos(100_000_000);
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let Some(run) = incomplete(analysis.profile) else { return Ok(()) };
@@ -19,6 +25,10 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     }
     list(page, "Endings", &endings(&run))?;
     list(page, "Last seen", &whereabouts(&run))?;
+    list(page, "Likely deadlock", &deadlocks(&run))?;
+    if has_lower_bounds(&run) {
+        page.paragraph(LOWER_BOUNDS)?;
+    }
     if run.stuck.is_empty() {
         return Ok(());
     }
@@ -42,7 +52,17 @@ pub fn remark(analysis: &Analysis) -> String {
         text +=
             &format!(" Last seen: {}{}.", shown.join("; "), if rest.is_empty() { "" } else { "; and more" });
     }
+    if let Some(deadlock) = deadlocks(&run).first() {
+        text += &format!(" Likely deadlock: {deadlock}.");
+    }
+    if run.endings.iter().all(|(_, ending)| *ending == Ending::Unknown) && has_lower_bounds(&run) {
+        text += " The job was killed without warning, so its wall time is a lower bound.";
+    }
     text
+}
+
+pub fn has_lower_bounds(run: &Incomplete) -> bool {
+    run.endings.iter().any(|(_, ending)| *ending == Ending::Unknown)
 }
 
 fn list(page: &mut Page, label: &str, lines: &[String]) -> io::Result<()> {
@@ -63,11 +83,13 @@ pub fn endings(run: &Incomplete) -> Vec<String> {
 /// Such as `0-62 in MPI_Allreduce at solve.f90:88 for 41 min`, for each state that ranks were in.
 pub fn whereabouts(run: &Incomplete) -> Vec<String> {
     let computing = (!run.computing.is_empty()).then(|| format!("{:.12} in no recorded call", run.computing));
-    run.stuck.iter().map(state).chain(computing).collect()
+    run.stuck.iter().map(|stuck| format!("{:.12} {}", stuck.ranks, state(stuck))).chain(computing).collect()
 }
 
-fn state(stuck: &Stuck) -> String {
-    let mut text = format!("{:.12} in {}", stuck.ranks, stuck.function.name);
+/// Such as `in MPI_Recv from 12 at halo.f90:31 for 41 min`.
+pub fn state(stuck: &Stuck) -> String {
+    let is_polling = stuck.function.is_poll() && stuck.longest < LONGEST_POLL;
+    let mut text = format!("{} {}", if is_polling { "polling" } else { "in" }, stuck.function.name);
     if !stuck.peers.is_empty() {
         let among = if stuck.peers.len() > 1 { "one of " } else { "" };
         text += &format!(" {} {among}{:.12}", relation(stuck.function), stuck.peers);
@@ -76,17 +98,37 @@ fn state(stuck: &Stuck) -> String {
         text += &format!(" at {}", format::place(frame));
     }
     match (duration(stuck.shortest), duration(stuck.longest)) {
-        (shortest, longest) if shortest == longest => format!("{text} for {longest}"),
-        (shortest, longest) => format!("{text} for {shortest} to {longest}"),
+        _ if is_polling => text,
+        _ if stuck.is_lower_bound && stuck.longest < SHORTEST_BOUND => format!("{text} for an unknown time"),
+        (shortest, longest) => {
+            let bound = if stuck.is_lower_bound { "at least " } else { "" };
+            let span = if shortest == longest { longest } else { format!("{shortest} to {longest}") };
+            format!("{text} for {bound}{span}")
+        }
     }
 }
 
 fn relation(function: &Function) -> &'static str {
-    let name = function.name.to_lowercase();
-    match (name.contains("send"), name.contains("recv") || name.contains("probe")) {
-        _ if function.tag == Tag::Collective => "with root",
-        (true, false) => "to",
-        (false, true) => "from",
-        _ => "with",
+    match Relation::of(function) {
+        Relation::Root => "with root",
+        Relation::Sends => "to",
+        Relation::Receives => "from",
+        Relation::Other => "with",
     }
+}
+
+/// Such as `0 waits for 1, which waits for 0`, for each circle.
+pub fn deadlocks(run: &Incomplete) -> Vec<String> {
+    const MOST_NAMED: usize = 6;
+    let told = |circle: &Vec<WorldRank>| {
+        let mut steps: Vec<_> = circle[1..].iter().chain(&circle[..1]).map(ToString::to_string).collect();
+        let rest = if steps.len() > MOST_NAMED {
+            steps.truncate(2);
+            format!(", and so on round {} ranks", circle.len())
+        } else {
+            String::new()
+        };
+        format!("{} waits for {}{rest}", circle[0], steps.join(", which waits for "))
+    };
+    run.circles.iter().map(told).collect()
 }

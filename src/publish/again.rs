@@ -1,0 +1,145 @@
+//! Publishing after the job's end, when the same job or a later one may have published already.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use chrono::TimeDelta;
+
+use super::draft::{Draft, folder_of};
+use super::lock::Lock;
+use super::{Destination, Kind, Notes, PRIVATE_MODE, USUAL_STEM};
+use crate::profile::{Profile, Run};
+use crate::settings::Settings;
+
+/// A saved profile, and whether it is in the site's log.
+pub struct Earlier {
+    pub profile: Profile,
+    pub path: PathBuf,
+    is_logged: bool,
+}
+
+impl Destination {
+    /// The same for a job's folder that has been moved or copied to `folder`.
+    pub fn moved_to(&self, folder: &Path) -> Self {
+        let moved = |path: &PathBuf| folder.join(path.strip_prefix(self.folder()).unwrap_or(path));
+        let settings = Settings {
+            output: self.settings.output.as_ref().map(moved),
+            log_dir: self.settings.log_dir.as_ref().map(moved),
+            folder: Some(folder.into()),
+            ..self.settings.clone()
+        };
+        Self { settings, ..self.clone() }
+    }
+
+    /// The profiles that bear this job's name. Another job may share it.
+    pub fn profiles_named_as(&self, run: &Run) -> Vec<Earlier> {
+        let is_usual =
+            |path: &PathBuf| path.file_name().is_some_and(|it| it.to_string_lossy().contains(USUAL_STEM));
+        let mut reported: Vec<_> = profiles_in(self.folder()).filter(is_usual).collect();
+        reported.extend(self.profiles_beside_output());
+        reported.sort();
+        reported.dedup();
+        // The lowest rank that was found gave the date, and ranks may start on both sides of midnight.
+        let mut days = [-1, 1]
+            .map(|side| (run.started + TimeDelta::minutes(side)).format("%Y/%m/%d").to_string())
+            .to_vec();
+        days.dedup();
+        let logged = self.settings.log_dir.iter().flat_map(|root| days.iter().map(|day| root.join(day)));
+        let logged = logged.flat_map(|folder| profiles_in(&folder)).map(|path| (path, true));
+
+        let paths = reported.into_iter().map(|path| (path, false)).chain(logged);
+        paths
+            .filter(|(path, _)| starts_with_mention(path, &run.job))
+            .filter_map(|(path, is_logged)| {
+                Some(Earlier { profile: Profile::load(&path).ok()?, path, is_logged })
+            })
+            .filter(|earlier| earlier.profile.run.job == run.job && earlier.profile.run.size == run.size)
+            .collect()
+    }
+
+    /// As [`Self::publish`], but in place of the `earlier` profiles of this job and their reports,
+    /// and never in place of a later job's.
+    pub fn publish_again(&self, profile: &Profile, earlier: &[Earlier]) -> bool {
+        let find =
+            |is_logged| earlier.iter().find(|it| it.is_logged == is_logged).map(|it| it.path.as_path());
+        let mut destination = self.clone();
+        let relogged = find(true).is_some_and(|path| replace_in_log(path, profile));
+        if relogged {
+            if self.is_silent() {
+                return true;
+            }
+            destination.settings.log_dir = None;
+        }
+        let is_later =
+            |path: PathBuf| Profile::load(&path).is_ok_and(|it| it.run.started > profile.run.started);
+        if let Some(path) = find(false) {
+            if !self.profiles_beside_output().any(|beside| beside == path) {
+                destination.settings.output = Some(path.with_extension(Kind::Report.extension()));
+            }
+        } else if !self.is_silent() {
+            if self.profiles_beside_output().any(is_later) {
+                destination.settings.output = None;
+                // With no `-o`, a log would make the run a silent one.
+                if let Some(root) = destination.settings.log_dir.take() {
+                    let settings = Settings { log_dir: Some(root), ..destination.settings.clone() };
+                    Self { settings, ..self.clone() }.publish(profile);
+                }
+            }
+            // A spawned job is the one that takes a number rather than displace a newer report.
+            let latest = format!("{}.{}", self.usual_stem(), Kind::Profile.extension());
+            destination.spawned |= is_later(self.folder().join(latest));
+        }
+        destination.publish(profile) || relogged
+    }
+
+    /// Where `-o` may have put a profile.
+    fn profiles_beside_output(&self) -> impl Iterator<Item = PathBuf> {
+        let names = self.settings.output.iter().flat_map(|output| {
+            let mut aside = output.file_stem().unwrap_or_default().to_owned();
+            aside.push(format!("_{USUAL_STEM}.{}", Kind::Profile.extension()));
+            [output.with_extension(Kind::Profile.extension()), output.with_file_name(aside)]
+        });
+        names.filter(|path| path.is_file())
+    }
+}
+
+fn profiles_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|it| it == Kind::Profile.extension()) && path.is_file())
+}
+
+/// A profile names its job in its first few words, so that no other needs to be loaded.
+fn starts_with_mention(path: &Path, job: &str) -> bool {
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok()
+        && String::from_utf8_lossy(&start).contains(job)
+}
+
+fn replace_in_log(path: &Path, profile: &Profile) -> bool {
+    let replaced = Draft::write(folder_of(path), PRIVATE_MODE, &|to| profile.write_json(to))
+        .and_then(|mut draft| draft.replace(path));
+    let mut notes = Notes::default();
+    let is_saved = notes.outcome(replaced.map(|()| Vec::new()), Kind::Profile, path);
+    let _ = io::stderr().write_all(notes.0.as_bytes());
+    is_saved
+}
+
+/// Runs `work` while no other process does so for `folder`, on any node and for however long.
+pub fn in_turn<T>(folder: &Path, work: impl FnOnce() -> T) -> T {
+    const HEARTBEAT: Duration = Duration::from_millis(250);
+    let lock = Lock::take(folder);
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let lock = &lock;
+        scope.spawn(move || {
+            while done.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                lock.iter().for_each(Lock::renew);
+            }
+        });
+        let _working = working;
+        work()
+    })
+}

@@ -1,0 +1,110 @@
+//! Each way for a job to end gives an exact report.
+
+use std::time::Duration;
+
+use mpiprof::profile::{Ending, Nanos};
+
+use super::*;
+use crate::harness::on_each_mpi;
+
+/// How `dying.c` can end, and what its rank 0 is then known to have done.
+pub const ENDINGS: [(&str, Ending); 5] = [
+    ("abort", Ending::Abort(7)),
+    ("exit", Ending::Exit(3)),
+    ("segv", Ending::Signal(libc::SIGSEGV)),
+    ("term", Ending::Signal(libc::SIGTERM)),
+    ("kill", Ending::Unknown),
+];
+
+/// The MPI's own handler for a fault need not hand it on: Intel's exits.
+pub fn assert_ended(mpi: Mpi, profile: &Profile, expected: Ending) {
+    let is_fault = matches!(expected, Ending::Signal(libc::SIGSEGV | libc::SIGABRT));
+    let found = ending_of(profile, 0);
+    assert!(found == expected || (is_fault && mpi == Mpi::Intel), "{found:?} is not {expected:?}");
+}
+
+fn is_recovered_exactly((how, ending): (&str, Ending)) {
+    on_each_mpi(|mpi| {
+        let site = Site::default();
+        let run = site.dying(mpi, how).start().wait();
+        if ending != Ending::Unknown {
+            assert_eq!(advice_lines(&run), 1, "{run}");
+            // The warned rank has brought its node's counters to the job's folder.
+            let folder = site.folder.join(&site.ours()[0]);
+            assert_eq!(files_in(&folder).len(), 2, "{run}");
+        }
+        assert_says(&site.recover(), "Incomplete run");
+        let profile = site.profile();
+        assert_has_the_work(&profile, 2);
+        assert_ended(mpi, &profile, ending);
+        let wait = line_of("dying.c", "the wait");
+        assert_says(&site.report(), &format!("1 in MPI_Recv from 0 at dying.c:{wait} for "));
+        site.assert_holds_only(&REPORT_AND_PROFILE);
+    });
+}
+
+#[test]
+fn after_mpi_abort() {
+    is_recovered_exactly(ENDINGS[0]);
+}
+
+#[test]
+fn after_an_exit_without_finalize() {
+    is_recovered_exactly(ENDINGS[1]);
+    is_recovered_exactly(("_exit", Ending::Exit(4)));
+}
+
+#[test]
+fn after_a_fatal_signal() {
+    is_recovered_exactly(ENDINGS[2]);
+}
+
+#[test]
+fn after_sigterm() {
+    is_recovered_exactly(ENDINGS[3]);
+}
+
+#[test]
+fn after_sigkill() {
+    is_recovered_exactly(ENDINGS[4]);
+}
+
+#[test]
+fn a_deadlock_that_meets_its_time_limit_is_named() {
+    on_each_mpi(|mpi| {
+        let site = Site::default();
+        let job = site.start_hanging(&site.dying(mpi, "deadlock"));
+        std::thread::sleep(Duration::from_millis(1100));
+        process_ids(&job).into_iter().for_each(|pid| signal(pid, libc::SIGTERM));
+        assert_eq!(advice_lines(&job.wait()), 1);
+
+        assert_says(&site.recover(), "Likely deadlock: 0 waits for 1, which waits for 0.");
+        let (profile, wait) = (site.profile(), line_of("dying.c", "the wait"));
+        assert_has_the_work(&profile, 2);
+        for (rank, peer) in [(0, 1), (1, 0)] {
+            assert_says(&site.report(), &format!("{rank} in MPI_Recv from {peer} at dying.c:{wait} for "));
+            let call = &profile.ranks[rank].unfinished.as_ref().unwrap().open_calls[0];
+            assert!(call.duration > Nanos::from_seconds(1.09) && call.duration < profile.ranks[rank].wall);
+        }
+    });
+}
+
+#[test]
+fn times_after_a_kill_without_warning_are_lower_bounds() {
+    on_each_mpi(|mpi| {
+        let site = Site::default();
+        let job = site.start_hanging(&site.dying(mpi, "poll"));
+        // Rank 0's polls show that the job lives on while rank 1 is silent.
+        let lasted = || {
+            let top = said(site.mpiprof(&["top", "--once"]).output().unwrap());
+            top.contains("polling MPI_Test")
+        };
+        wait_until(lasted);
+        site.kill(job);
+
+        assert_says(&site.recover(), "its wall time is a lower bound");
+        let [wait, poll] = ["the wait", "the poll"].map(|mark| line_of("dying.c", mark));
+        assert_says(&site.report(), &format!("1 in MPI_Recv from 0 at dying.c:{wait} for at least "));
+        assert_says(&site.report(), &format!("0 polling MPI_Test with 1 at dying.c:{poll};"));
+    });
+}

@@ -1,0 +1,131 @@
+//! A job on two hosts, each with a `/dev/shm` of its own.
+
+use super::endings::{ENDINGS, assert_ended};
+use super::*;
+use crate::harness::{HOSTS, Hosts, on_each_mpi};
+
+fn recover_on(host: &str, hosts: &Hosts, site: &Site) -> String {
+    said(hosts.command(host, MPIPROF).arg("recover").current_dir(&*site.folder).output().unwrap())
+}
+
+fn counters_on(host: &str, hosts: &Hosts) -> usize {
+    said(hosts.command(host, "ls").arg("/dev/shm").output().unwrap()).matches("mpiprof-").count()
+}
+
+#[track_caller]
+fn assert_one_report_of_all(ranks: u32, hosts: &Hosts, site: &Site) {
+    let profile = site.profile();
+    assert_has_the_work(&profile, ranks);
+    assert_eq!([&profile.ranks[0].host, &profile.ranks[ranks as usize - 1].host], HOSTS);
+    assert_eq!(site.ours(), REPORT_AND_PROFILE);
+    assert_eq!(HOSTS.map(|host| counters_on(host, hosts)), [0, 0]);
+}
+
+/// MPICH's launcher may overlook the end of a host's only rank, with or without mpiprof, and wait for ever.
+fn outlive_rank_0(job: Running) -> String {
+    wait_until(|| process_ids(&job).len() == 2);
+    let first = process_ids(&job)[0];
+    wait_until(|| !job.processes().contains(&first));
+    std::thread::sleep(Duration::from_millis(200));
+    job.stderr()
+}
+
+#[test]
+fn one_run_on_each_node_under_the_launcher_gives_one_report() {
+    on_each_mpi(|mpi| {
+        let hosts = Hosts::with_slots(1);
+        for (how, ending) in ENDINGS {
+            println!("after {how}:");
+            let site = Site::default();
+            let job = mpi.job("dying.c").args([how]).across(&hosts).in_folder(&site.folder).start();
+            let stderr =
+                if mpi.is_open_mpi() || how == "abort" { job.wait().stderr } else { outlive_rank_0(job) };
+            assert!(stderr.matches(ADVICE).count() == 1 || ending == Ending::Unknown, "{stderr}");
+            Job::new(mpi, MPIPROF).alone().args(["recover"]).across(&hosts).in_folder(&site.folder).run();
+            assert_one_report_of_all(2, &hosts, &site);
+            assert_ended(mpi, &site.profile(), ending);
+        }
+    });
+}
+
+#[test]
+fn a_later_run_on_another_node_completes_the_report() {
+    on_each_mpi(|mpi| {
+        let (hosts, site) = (Hosts::with_slots(1), Site::default());
+        let mut job = mpi.job("dying.c").args(["deadlock"]).across(&hosts).in_folder(&site.folder).start();
+        job.wait_until(|job| process_ids(job).len() == 2);
+        // Stopped first, so that neither hears of the other's end.
+        let pids = process_ids(&job);
+        pids.iter().for_each(|&pid| signal(pid, libc::SIGSTOP));
+        pids.iter().for_each(|&pid| signal(pid, libc::SIGKILL));
+        job.wait();
+
+        let first = recover_on(HOSTS[1], &hosts, &site);
+        assert_says(&first, "Missing: rank 0.");
+        assert_says(&first, "to add rank 0, run `mpiprof recover`");
+        assert_eq!(site.profile().ranks.len(), 1);
+        recover_on(HOSTS[1], &hosts, &site);
+        recover_on(HOSTS[0], &hosts, &site);
+        assert_one_report_of_all(2, &hosts, &site);
+    });
+}
+
+#[test]
+fn copies_of_ranks_that_still_ran_wait_for_their_node() {
+    on_each_mpi(|mpi| {
+        let (hosts, site) = (Hosts::with_slots(2), Site::default());
+        let mut job = mpi.job("dying.c").args(["deadlock"]).across(&hosts).in_folder(&site.folder).start();
+        job.wait_until(|job| process_ids(job).len() == 2);
+        // Both ranks are on the first host, and only one has warning.
+        let pids = process_ids(&job);
+        signal(pids[1], libc::SIGSTOP);
+        signal(pids[0], libc::SIGTERM);
+        let has_both =
+            || site.ours().first().is_some_and(|name| files_in(&site.folder.join(name)).len() == 2);
+        let copied = || has_both().then(|| signal(pids[1], libc::SIGKILL)).is_some();
+        wait_until(copied);
+        job.wait();
+
+        let elsewhere = recover_on(HOSTS[1], &hosts, &site);
+        assert_has_the_work(&site.profile(), 2);
+        if ending_of(&site.profile(), 1) == Ending::Unknown {
+            assert_says(&elsewhere, "ranks on alpha made after they were copied");
+        }
+        recover_on(HOSTS[0], &hosts, &site);
+        assert_has_the_work(&site.profile(), 2);
+        assert_eq!(site.ours(), REPORT_AND_PROFILE);
+        assert_eq!(counters_on(HOSTS[0], &hosts), 0);
+    });
+}
+
+#[test]
+fn a_normal_run_leaves_nothing_and_a_full_scratch_folder_costs_one_warning() {
+    on_each_mpi(|mpi| {
+        let hosts = Hosts::with_slots(1);
+        // MPICH can hang in its own finalizing over TCP, so only our part is awaited.
+        let finish = |site: &Site, job: Job| {
+            let job = job.in_folder(&site.folder).across(&hosts).start();
+            wait_until(|| site.ours() == ["busy_mpiprof_stats.json", "busy_mpiprof_stats.out"]);
+            assert!(Profile::load(&site.folder.join(&site.ours()[0])).unwrap().run.complete);
+            job
+        };
+        let job = finish(&Site::default(), mpi.job("busy.c"));
+        wait_until(|| HOSTS.map(|host| counters_on(host, &hosts)) == [0, 0]);
+        drop(job);
+
+        // Too small from the start on the second host; and on both for the counters of 1000 files.
+        for (size, full) in [("4k", &HOSTS[1..]), ("128k", &HOSTS[..])] {
+            let (site, options) = (Site::default(), format!("size={size}"));
+            let on_each = |program: &str, arguments: &[&str]| {
+                for host in full {
+                    said(hosts.command(host, program).args(arguments).arg(&*site.scratch).output().unwrap());
+                }
+            };
+            on_each("mount", &["-t", "tmpfs", "-o", &options, "tmpfs"]);
+            let stderr = finish(&site, site.job(mpi, "busy.c").args(["1000"])).stderr();
+            assert_eq!(stderr.matches("cannot keep counters in").count(), 1, "{stderr}");
+            assert_says(&stderr, "No space left on device");
+            on_each("umount", &["--lazy"]);
+        }
+    });
+}

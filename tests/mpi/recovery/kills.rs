@@ -1,0 +1,104 @@
+//! A kill at any moment leaves a whole report or the means to make one, and never a torn file.
+
+use super::*;
+use crate::harness::on_each_mpi;
+
+const FILES: [&str; 2] = ["busy_mpiprof_stats.json", "busy_mpiprof_stats.out"];
+
+#[test]
+fn a_few_kills_at_random_moments() {
+    on_each_mpi(|mpi| _ = kill_at_random(mpi, 5));
+}
+
+#[test]
+#[ignore = "takes minutes; `make test-all` runs it"]
+fn two_hundred_kills_at_random_moments() {
+    for mpi in [Mpi::OpenMpi, Mpi::Mpich] {
+        let moments = kill_at_random(mpi, 100);
+        println!("{}: {moments:?} kills before, during and after the gather and the writing", mpi.name());
+        assert!(moments.iter().all(|&kills| kills > 0));
+    }
+}
+
+/// How many came during the work, before the report was there, and after.
+fn kill_at_random(mpi: Mpi, kills: u64) -> [u32; 3] {
+    // The two stages' lengths on this machine, now.
+    let site = Site::default();
+    let job = start(&site, mpi);
+    let lengths = ["finalizing.0", "finalized.0"].map(|mark| {
+        let start = Instant::now();
+        wait_until(|| site.folder.join(mark).exists());
+        start.elapsed()
+    });
+    assert!(job.wait().status.success());
+    site.assert_holds_only(&FILES);
+
+    let mut moments = [0; 3];
+    for seed in 0..kills {
+        println!("kill {seed}");
+        let (site, mut random) = (Site::default(), fastrand::Rng::with_seed(seed));
+        let job = start(&site, mpi);
+        let is_there = |name: &str| site.folder.join(name).exists();
+        let delay = match seed % 5 {
+            0 => lengths[0].mul_f64(random.f64()),
+            // The files get their names, and the counters go, within a moment.
+            1 => {
+                wait_until(|| is_there(FILES[0]));
+                Duration::from_micros(random.u64(0..300))
+            }
+            _ => {
+                wait_until(|| is_there("finalizing.0"));
+                lengths[1].mul_f64(random.f64())
+            }
+        };
+        std::thread::sleep(delay);
+        let mut victims = process_ids(&job);
+        random.shuffle(&mut victims);
+        if random.bool() {
+            // The kill may then fall into the copying of the counters.
+            signal(victims[0], libc::SIGTERM);
+            std::thread::sleep(Duration::from_micros(random.u64(0..2000)));
+        }
+        victims.iter().for_each(|&pid| signal(pid, libc::SIGKILL));
+        site.kill(job);
+        moments[usize::from(is_there("finalizing.0")) + usize::from(is_there(FILES[0]))] += 1;
+
+        let had_report = assert_nothing_is_torn(&site).is_some();
+        let told = site.recover();
+        let profile = assert_nothing_is_torn(&site).unwrap_or_else(|| panic!("no report: {told}"));
+        assert!(profile.run.complete || !had_report);
+        if had_report {
+            // Rank 0 may have ended well, and taken down its signpost to the scratch folder.
+            said(site.mpiprof(&["recover", "-scratch"]).arg(&*site.scratch).output().unwrap());
+            assert!(assert_nothing_is_torn(&site).as_ref() == Some(&profile));
+        }
+        site.assert_holds_only(&FILES);
+        for rank in 0..2 {
+            let witness = fs::read(site.folder.join(format!("witness.{rank}"))).unwrap();
+            let finished = u64::from_ne_bytes(witness.try_into().unwrap());
+            let counted = Table::of(&profile).get(rank, "MPI_Allreduce", 'c').calls;
+            // The program counts a call just after we do.
+            assert!([finished, finished + 1].contains(&counted), "{counted} counted of {finished}");
+        }
+        assert_eq!(profile.ranks.len(), 2);
+    }
+    moments
+}
+
+fn start(site: &Site, mpi: Mpi) -> Running {
+    let mut job = site.job(mpi, "busy.c").start();
+    job.wait_until(|job| process_ids(job).len() == 2);
+    job
+}
+
+/// The profile, if there is one. A report must be, to the byte, the one that it gives.
+fn assert_nothing_is_torn(site: &Site) -> Option<Profile> {
+    let [saved, report] = FILES.map(|name| site.folder.join(name));
+    let profile = saved.exists().then(|| Profile::load(&saved).unwrap());
+    if let Ok(report) = fs::read(report) {
+        let mut expected = Vec::new();
+        mpiprof::report::text(profile.as_ref().unwrap(), &Default::default(), &mut expected).unwrap();
+        assert!(report == expected, "the report is not its profile's");
+    }
+    profile
+}

@@ -1,0 +1,172 @@
+//! Whose leftovers are whose, where their report goes, and when they are cleared.
+//!
+//! Little of this depends on the MPI, so it uses MPICH, which ends a job soonest.
+
+use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
+use std::time::SystemTime;
+
+use mpiprof::live::leftovers::KEPT_FOR;
+
+use super::*;
+use crate::harness::on_each_mpi;
+
+const MPI: Mpi = Mpi::Mpich;
+
+fn load(site: &Site, name: &str) -> Profile {
+    Profile::load(&site.folder.join(name)).unwrap()
+}
+
+fn make_old(path: &Path) {
+    File::open(path).unwrap().set_modified(SystemTime::now() - KEPT_FOR - Duration::from_secs(60)).unwrap();
+}
+
+#[test]
+fn with_nothing_to_recover_it_says_so() {
+    let site = Site::default();
+    assert_says(&site.recover(), "nothing to recover on");
+    site.assert_holds_only(&[]);
+    let refused = site.mpiprof(&["recover", "-scratch", "absent"]).output().unwrap();
+    assert_eq!(refused.status.code(), Some(1));
+    assert_eq!(refused.stderr, b"mpiprof: cannot read absent: No such file or directory\n");
+}
+
+#[test]
+fn running_jobs_and_those_of_other_folders_are_left_alone() {
+    let site = Site::default();
+    let other = Site { scratch: site.scratch.clone(), ..Site::default() };
+    other.kill_outright(&other.dying(MPI, "deadlock"));
+    site.dying(MPI, "abort").start().wait();
+    site.dying(MPI, "exit").start().wait();
+    let running = site.start_hanging(&site.dying(MPI, "poll"));
+
+    assert_says(&site.recover(), "is still running, and is left alone");
+    assert_eq!(ending_of(&site.profile(), 0), Ending::Exit(3));
+    assert_eq!(ending_of(&load(&site, "dying_mpiprof_stats.1.json"), 0), Ending::Abort(7));
+    assert_eq!(files_in(&site.scratch).len(), 4);
+    site.kill(running);
+    site.recover();
+    assert_eq!(site.ours().len(), 6);
+    assert_eq!(ending_of(&site.profile(), 0), Ending::Unknown);
+    other.recover();
+    assert_has_the_work(&other.profile(), 2);
+    other.assert_holds_only(&REPORT_AND_PROFILE);
+}
+
+#[test]
+fn jobs_that_the_launcher_names_alike_are_kept_apart() {
+    let site = Site::default();
+    // As for a launcher whose process id repeats.
+    let named = |how| site.dying(MPI, how).env("PMIX_NAMESPACE", "same").wrapper(HIDE_HYDRA);
+    const HIDE_HYDRA: [&str; 5] = ["env", "-u", "HYDI_CONTROL_FD", "-u", "MPI_LOCALRANKID"];
+    named("graceful").run();
+    for (how, files) in [("abort", 2), ("exit", 4)] {
+        assert_eq!(advice_lines(&named(how).start().wait()), 1);
+        let folders = mpiprof::live::leftovers::rescue_folders_in(&site.folder);
+        assert_eq!(folders.iter().map(|folder| files_in(folder).len()).collect::<Vec<_>>(), [files]);
+    }
+    site.recover();
+    let profiles = ["", ".2", ".1"].map(|number| load(&site, &format!("dying_mpiprof_stats{number}.json")));
+    assert!(profiles.iter().all(|profile| profile.run.job == profiles[0].run.job));
+    assert_eq!([0, 1].map(|at| ending_of(&profiles[at], 0)), [Ending::Exit(3), Ending::Abort(7)]);
+    profiles[..2].iter().for_each(|profile| assert_has_the_work(profile, 2));
+    assert!(profiles[2].run.complete);
+    assert_eq!(site.ours().len(), 6);
+}
+
+#[test]
+fn a_whole_report_outlives_its_jobs_leftovers() {
+    let site = Site::default();
+    let kept = Folder::default();
+    // A second name keeps rank 1's counters, as if it had been killed just before removing them.
+    let mut job = site.job(MPI, "busy.c").args(["3000"]).options(["-o", "busy.txt"]).start();
+    job.wait_until(|job| process_ids(job).len() == 2);
+    let counters = files_in(&site.scratch).pop().unwrap();
+    fs::hard_link(&counters, kept.join("link")).unwrap();
+    let run = job.wait();
+    fs::rename(kept.join("link"), counters).unwrap();
+
+    let before = ["busy.txt", "busy.json"].map(|name| run.read(name));
+    let told = said(site.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*site.scratch).output().unwrap());
+    assert_says(&told, "already has a fuller report");
+    assert!(["busy.txt", "busy.json"].map(|name| run.read(name)) == before);
+    site.assert_holds_only(&[]);
+}
+
+#[test]
+fn the_jobs_own_output_is_used_unless_a_later_job_has_taken_it() {
+    let site = Site::default();
+    let named = |how| site.dying(MPI, how).options(["-o", "run.txt"]);
+    named("abort").start().wait();
+    named("exit").options(["-html"]).start().wait();
+    site.recover();
+    assert_eq!(ending_of(&load(&site, "run.json"), 0), Ending::Exit(3));
+    assert_says(&fs::read_to_string(site.folder.join("run.txt")).unwrap(), "exited with status 3");
+    assert_says(&fs::read_to_string(site.folder.join("run.html")).unwrap(), "exited with status 3");
+    assert_eq!(ending_of(&site.profile(), 0), Ending::Abort(7));
+    site.assert_holds_only(&REPORT_AND_PROFILE);
+}
+
+#[test]
+fn a_logged_job_stays_silent_and_is_recovered_into_the_log() {
+    let (site, log) = (Site::default(), Folder::default());
+    let job = site.dying(MPI, "abort").options(["-log-dir".as_ref(), log.as_os_str()]);
+    assert!(!job.start().wait().stderr.contains("mpiprof:"));
+    assert_eq!(site.ours(), [""; 0]);
+    // The scratch folder stands in for /dev/shm, which is searched unasked.
+    let told = said(site.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*site.scratch).output().unwrap());
+    let path = told.lines().find_map(|line| line.strip_prefix("mpiprof: the profile is in ")).expect(&told);
+    assert!(Path::new(path).starts_with(&*log));
+    assert_has_the_work(&Profile::load(Path::new(path)).unwrap(), 2);
+    assert_eq!(names_in(&log).len(), 1);
+    site.assert_holds_only(&[]);
+}
+
+#[test]
+fn a_folder_that_was_moved_gets_the_report() {
+    let (site, parent) = (Site::default(), Folder::default());
+    site.dying(MPI, "abort").options(["-o", "run.txt"]).start().wait();
+    fs::rename(&*site.folder, parent.join("moved")).unwrap();
+    said(Command::new(MPIPROF).arg("recover").current_dir(parent.join("moved")).output().unwrap());
+    assert_has_the_work(&Profile::load(&parent.join("moved/run.json")).unwrap(), 2);
+}
+
+#[test]
+fn many_runs_at_once_on_one_node_give_one_report() {
+    let site = Site::default();
+    site.kill_outright(&site.dying(MPI, "deadlock"));
+    std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| site.recover())));
+    assert_has_the_work(&site.profile(), 2);
+    assert_says(&site.report(), "Incomplete run");
+    site.assert_holds_only(&REPORT_AND_PROFILE);
+}
+
+#[test]
+fn leftovers_are_private_and_expire() {
+    let site = Site::default();
+    site.kill_outright(&site.dying(MPI, "deadlock"));
+    let (files, folder) = (files_in(&site.scratch), site.folder.join(&site.ours()[0]));
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([mode(&files[0]), mode(&files[1]), mode(&folder)], [0o600, 0o600, 0o700]);
+
+    make_old(&files[0]);
+    Site { scratch: site.scratch.clone(), ..Site::default() }.job(MPI, "ping.c").run();
+    assert_eq!(files_in(&site.scratch), files[1..]);
+
+    // Rank 0 is awaited for as long as its counters would be kept.
+    assert_says(&site.recover(), "to add rank 0");
+    make_old(&folder.join("reported"));
+    site.recover();
+    assert_eq!(site.profile().ranks.len(), 1);
+    site.assert_holds_only(&REPORT_AND_PROFILE);
+}
+
+#[test]
+fn a_missing_scratch_folder_costs_one_warning() {
+    on_each_mpi(|mpi| {
+        let run = mpi.job("ping.c").options(["-scratch", "absent"]).run();
+        assert_eq!(run.stderr.matches("cannot keep counters in").count(), 1, "{run}");
+        assert!(run.profile().run.complete);
+        assert_eq!(run.files_ending("").len(), 2);
+    });
+}
