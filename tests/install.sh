@@ -1,6 +1,9 @@
 #!/bin/bash
 # Installs what the tests need and this machine lacks. With "all", also the MPIs that Debian does not have.
 set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/common.sh
+source scripts/common.sh
 
 case "${1-}" in
 "" | all) ;;
@@ -19,19 +22,6 @@ packages=(
     lammps libhdf5-dev libhdf5-openmpi-dev libpnetcdf-dev
     strace libjemalloc2 libclang-dev metis iproute2 tmux chromium shellcheck
 )
-
-install_debian_packages() {
-    local installed missing=() root=()
-    installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n')
-    for package in "${packages[@]}"; do
-        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
-    echo "Installing Debian packages: ${missing[*]}"
-    ((EUID == 0)) || root=(sudo)
-    "${root[@]}" apt-get update -qq
-    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
-}
 
 with_pip() {
     /usr/bin/python3 -m venv "$1"
@@ -66,7 +56,7 @@ mkdir -p "$cache"
 exec 9>"$cache/lock"
 flock 9
 
-install_debian_packages
+need_debian_packages "${packages[@]}"
 provide browser with_pip 'playwright==1.*'
 provide python with_pip 'mpi4py==4.*' 'numpy==2.*'
 provide mpich-alias as_libmpi libmpich.so.12

@@ -6,10 +6,11 @@ int main(void) {
     struct stat facts;
     begin();
     write_zeros(create("data"), 10001);
-    barrier(); /* UCX needs its descriptors until the ranks have met. */
     CHECK(chdir("elsewhere") == 0);
     for (int file = 3; file < 4096; file++) {
-        if (fstat(file, &facts) == 0 && (S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode))) close(file);
+        /* UCX reaches its unlinked shared memory through a peer's descriptor. */
+        if (fstat(file, &facts) != 0 || facts.st_nlink == 0) continue;
+        if (S_ISREG(facts.st_mode) || S_ISDIR(facts.st_mode)) close(file);
     }
     for (int i = 0; i < 40; i++) create("empty");
     close(STDERR_FILENO);
