@@ -1,10 +1,18 @@
-/* Gathers the code that only the reporting rank runs. The kernel maps code 64 KiB at a time, so code
- * that lay between the rest would count towards the memory of every rank. */
+/* Gathers the code that only the reporting rank runs, and the handlers, of which a program runs few.
+ * The kernel maps code 64 KiB at a time, so code that lay between the rest would count towards the
+ * memory of every rank. */
 SECTIONS {
-    .text.reporting : {
-        *(.text.*7mpiprof6report* .text.*7mpiprof8analysis* .text.*4maud* .text.*10serde_json*)
-        *(.text.*9addr2line* .text.*12cpp_demangle* .text.*14rustc_demangle* .text.*6object4read*)
-        *(.text.*12backtrace_rs* .text.*11miniz_oxide* .text.*6ruzstd* .text.*6flate2* .text.*8textwrap*)
+    .text.seldom : {
+        *(.text.*7mpiprof6report* .text.*7mpiprof8analysis* .text.*4live7symbols6Module*)
+        *(.text.*maud* .text.*serde_json* .text.*textwrap* .text.*sha2* .text.*base64* .text.*chrono*format*)
+        *(.text.*addr2line* .text.*demangle* .text.*object*read* .text.*backtrace*)
+        *(.text.*gimli*read*dwarf* .text.*gimli*read*unit* .text.*gimli*read*line* .text.*gimli*read*abbrev*)
+        *(.text.*gimli*read*lists* .text.*miniz_oxide* .text.*zlib* .text.*ruzstd* .text.*flate2*)
+        *(.text.*sort*drift* .text.*quicksort* .text.*heapsort* .text.*ipnsort* .text.*small_sort* .text.*sort*merge*)
+        *(.text.*sort*pivot* .text.*sort?_stable* .text.*Debug* .text.*flt2dec* .text.*dec2flt* .text.*fmt*float*)
+        *(.text.*7mpiprof7publish* .text.*7profile5merge6Merger* .text.*hdrhistogram* .text.*9leftovers8assemble*)
+        *(.text.*6mpi_io* .text.*3mpi5spawn* .text.*5files4hdf5* .text.*5files3aio* .text.*10completion*)
+        *(.text.*5shims*general_* .text.*5shims*handle_*)
     }
 }
 INSERT AFTER .text;

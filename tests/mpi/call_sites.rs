@@ -67,13 +67,7 @@ fn cxx_lines_are_exact_and_demangled() {
 fn check_fortran(binding: u8, has_it: fn(Mpi) -> bool) {
     on_each_mpi_that(has_it, |mpi| {
         for level in ["-O0", "-O2"] {
-            let flags = [
-                level,
-                &format!("-DBINDING={binding}"),
-                "-ffree-line-length-none",
-                "-Wno-unused",
-                "-Wno-missing-include-dirs",
-            ];
+            let flags = [level, &format!("-DBINDING={binding}"), "-ffree-line-length-none", "-Wno-unused"];
             let run = run_once(mpi, Program::new("lines_fortran.F90").flags(flags));
             assert_marked_lines(&run, "lines_fortran.F90");
             assert_eq!(run.files(Layer::Posix)["unit"].counts.write.bytes.0, 300_007);

@@ -97,7 +97,8 @@ pub fn close_accessed<const N: usize>(call: Call<N>, fd: Fd, access: Option<Acce
     if Thread::current().inside().is_some() {
         descriptors::forget(fd);
     }
-    access.map_or_else(|| call.forward(), |access| access.operate(call, Op::Other))
+    let Some(access) = access else { return call.forward() };
+    access.operate(call, Op::Other)
 }
 
 pub fn close_range<const N: usize>(call: Call<N>, first: Fd, last: u32, flags: i32) -> Word {

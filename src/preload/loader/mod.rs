@@ -14,6 +14,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub use self::object::{Object, find_object};
 use super::thread::set_errno;
 
+const PAGE: usize = 4096;
+
 /// The next definition of an exported name. Its shim reads the first word.
 #[repr(C)]
 pub struct Slot {
@@ -45,6 +47,20 @@ impl Slot {
 
 pub fn own_object() -> Object {
     containing(own_object as *const () as usize).expect("this library is loaded")
+}
+
+/// Lets go of our code's pages, between the stages of a run, which each need other parts of it.
+pub fn release_code() {
+    let ours = own_object();
+    if let Some(code) = ours.segment_at(libc::PT_LOAD, release_code as *const () as usize) {
+        let start = (ours.base + code.p_vaddr as usize).next_multiple_of(PAGE);
+        let length = (code.p_memsz as usize).saturating_sub(PAGE) & !(PAGE - 1);
+        // An old linker puts the symbol table here too, and we have changed that.
+        if ours.symbols().is_some_and(|symbols| !(start..start + length).contains(&symbols.address())) {
+            // SAFETY: the pages are unchanged copies of the file's, and come back when they are run.
+            unsafe { libc::madvise(start as _, length, libc::MADV_DONTNEED) };
+        }
+    }
 }
 
 pub fn containing(address: usize) -> Option<Object> {

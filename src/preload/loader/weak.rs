@@ -2,11 +2,10 @@
 //!
 //! Programs test for `MPI_Send_c` or `H5Fopen` through a weak reference, which would find our shim.
 
-use super::{Object, find_object, next_definition, own_object};
+use super::{Object, PAGE, find_object, next_definition, own_object};
 use crate::preload::cpu::ADDRESS_RELOCATIONS;
 
 const STB_WEAK: u8 = 2;
-const PAGE: usize = 4096;
 
 /// Sets to null each weak reference that found only our shim, as the loader would have left it.
 pub fn clear_references() {

@@ -113,7 +113,7 @@ pub fn complete<const N: usize, O: Outcome>(
 ) -> Word {
     let wait = Wait { call, count: count as usize, requests, status: statuses, outcome };
     if !(1..=FEW).contains(&wait.count) || requests.0.is_null() || ANY_FOR_FILES.load(Relaxed) {
-        return wait.in_any_case();
+        return { wait }.in_any_case();
     }
     let Some(span) = Span::enter(call) else { return call.forward() };
     wait.for_messages(
@@ -206,28 +206,21 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
     /// Gives the place of each completed request, with its status unless it failed.
     #[inline(always)]
     fn for_each_completed(self, timed: Timed, first: Status, mut visit: impl FnMut(usize, Option<Status>)) {
-        if timed.succeeded() {
-            for nth in 0..self.outcome.completed(self.count) {
-                visit(self.outcome.place(nth), Some(first.nth(nth)));
-            }
-        } else {
-            self.for_each_despite_errors(timed, first, &mut visit);
+        let has_errors = !timed.succeeded();
+        if has_errors && (timed.result as i32 != abi().err_in_status || O::HAS_ONE_STATUS) {
+            return;
         }
-    }
-
-    #[cold]
-    fn for_each_despite_errors(
-        self,
-        timed: Timed,
-        first: Status,
-        visit: &mut dyn FnMut(usize, Option<Status>),
-    ) {
-        if timed.result as i32 == abi().err_in_status && !O::HAS_ONE_STATUS {
-            for nth in (0..self.outcome.completed(self.count))
-                .filter(|&nth| first.nth(nth).error() != abi().err_pending)
-            {
-                visit(self.outcome.place(nth), Some(first.nth(nth)).filter(|status| status.error() == 0));
+        for nth in 0..self.outcome.completed(self.count) {
+            let mut status = Some(first.nth(nth));
+            if has_errors {
+                std::hint::cold_path();
+                match first.nth(nth).error() {
+                    0 => {}
+                    error if error == abi().err_pending => continue,
+                    _ => status = None,
+                }
             }
+            visit(self.outcome.place(nth), status);
         }
     }
 
@@ -253,7 +246,9 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
             first,
             #[inline(always)]
             move |place, status| {
-                request(place).inspect(|request| request.complete(status, recorder));
+                if let Some(request) = request(place) {
+                    request.complete(status, recorder);
+                }
             },
         );
         timed.result

@@ -30,7 +30,7 @@ pub struct Span {
     class: Class,
     depth: Depth,
     /// Whether the handler is a fast one.
-    pub is_fast: bool,
+    is_fast: bool,
 }
 
 /// What a call returned, and when it ran. Both times are 0 if it was not timed.
@@ -107,7 +107,8 @@ impl Span {
         fn shared<T>(span: &Span, work: impl FnOnce(Span) -> T) -> T {
             work(Span { is_fast: false, ..*span })
         }
-        if self.is_fast { work(self) } else { shared(&self, work) }
+        // The copy keeps the original's address from escaping, so that it can stay in registers.
+        if self.is_fast { work(self) } else { shared(&{ self }, work) }
     }
 
     #[inline(always)]
@@ -166,10 +167,15 @@ impl Span {
 
     #[inline(always)]
     pub fn count(self, timed: Timed) {
-        self.inline_if_fast(
-            #[inline(always)]
-            move |span| span.add_call(timed),
-        );
+        if self.inside == Inside::FileCall {
+            // After a system call, even a jump to shared code is mispredicted.
+            self.add_call(timed);
+        } else {
+            self.inline_if_fast(
+                #[inline(always)]
+                move |span| span.add_call(timed),
+            );
+        }
     }
 
     #[inline(always)]

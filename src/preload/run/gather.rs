@@ -12,11 +12,11 @@ use serde::de::DeserializeOwned;
 use super::say;
 use crate::live::{Addresses, Counters, Description, Observation, Symbols};
 use crate::machine::Sockets;
-use crate::preload::arena;
 use crate::preload::mpi::arguments::Handle;
 use crate::preload::mpi::binding::{StatusPayload, abi};
 use crate::preload::mpi::library;
 use crate::preload::thread::guarded;
+use crate::preload::{arena, loader};
 use crate::profile::merge::{Merger, children_of};
 use crate::profile::{Profile, TcpTraffic};
 
@@ -28,6 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub fn report(description: Option<Description>) -> Option<()> {
     let sockets = (abi().status_payload != StatusPayload::OpenMpi).then(Sockets::now);
     let tree = Tree::join(description.as_ref().is_some_and(|it| it.destination.is_silent()))?;
+    loader::release_code();
     let chunks = arena::chunks();
     let counters = guarded(|| Counters::parse(&chunks).ok()).flatten();
 
@@ -53,6 +54,7 @@ pub fn report(description: Option<Description>) -> Option<()> {
     });
     // The file keeps the counters, so their pages need not stay resident beside the profile.
     arena::release_pages();
+    loader::release_code();
     let profile = tree.merge(own.flatten());
     let is_saved = match tree.parent() {
         Some(parent) => {

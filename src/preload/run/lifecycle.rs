@@ -176,6 +176,7 @@ fn attach(mpi: &Library, world: Handle, was_spawned: bool, earlier_sockets: &[i3
         usage: Usage::now(),
         sessions: 0,
     };
+    loader::release_code();
     header.clock_cost.set(clock::cost().0);
     clock::calibrate(header);
     let start = Reading::now();
