@@ -80,7 +80,11 @@ fn unpack_in(place: &Path) -> io::Result<PathBuf> {
 /// It has no name until it is whole, so a rank that starts meanwhile never maps half a library.
 pub fn library_draft(folder: &Path, mode: u32) -> io::Result<Draft> {
     let _harmless = HarmlessWrites::begin();
-    let draft = Draft::write(folder, mode, &|to| to.write_all(LIBRARY))?;
+    // One large write would be cached in large pieces, which each rank would then map whole.
+    let in_pieces = |to: &mut dyn Write| {
+        LIBRARY.chunks(16 << 10).try_for_each(|piece| to.write_all(piece).and_then(|()| to.flush()))
+    };
+    let draft = Draft::write(folder, mode, &in_pieces)?;
     draft.set_permissions(Permissions::from_mode(mode))?;
     Ok(draft)
 }

@@ -49,16 +49,19 @@ pub fn own_object() -> Object {
     containing(own_object as *const () as usize).expect("this library is loaded")
 }
 
-/// Lets go of our code's pages, between the stages of a run, which each need other parts of it.
+/// Lets go of our read-only pages between the stages of a run, which each need other ones.
 pub fn release_code() {
     let ours = own_object();
-    if let Some(code) = ours.segment_at(libc::PT_LOAD, release_code as *const () as usize) {
-        let start = (ours.base + code.p_vaddr as usize).next_multiple_of(PAGE);
-        let length = (code.p_memsz as usize).saturating_sub(PAGE) & !(PAGE - 1);
-        // An old linker puts the symbol table here too, and we have changed that.
-        if ours.symbols().is_some_and(|symbols| !(start..start + length).contains(&symbols.address())) {
-            // SAFETY: the pages are unchanged copies of the file's, and come back when they are run.
-            unsafe { libc::madvise(start as _, length, libc::MADV_DONTNEED) };
+    let Some(changed) = ours.symbol_table_range() else { return };
+    for segment in ours.read_only_segments() {
+        for part in
+            [segment.start..segment.end.min(changed.start), segment.start.max(changed.end)..segment.end]
+        {
+            let start = part.start.next_multiple_of(PAGE);
+            // SAFETY: the pages are unchanged copies of the file's, and come back when they are used.
+            unsafe {
+                libc::madvise(start as _, (part.end & !(PAGE - 1)).saturating_sub(start), libc::MADV_DONTNEED)
+            };
         }
     }
 }

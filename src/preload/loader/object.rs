@@ -242,10 +242,6 @@ pub struct SymbolTable {
 }
 
 impl SymbolTable {
-    pub fn address(&self) -> usize {
-        self.entries as usize
-    }
-
     /// `index` comes from the object's own hash table or relocations.
     pub fn get(&self, index: u32) -> (&'static Elf64_Sym, &'static CStr) {
         // SAFETY: the loader has used the same entries and names.
