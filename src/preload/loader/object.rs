@@ -1,6 +1,7 @@
 //! A loaded executable or library, read in place through its program headers.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
@@ -132,6 +133,18 @@ impl Object {
     fn table<T>(&self, tag: u64) -> Option<*const T> {
         self.dynamic(tag)
             .map(|address| (if address < self.base { self.base + address } else { address }) as _)
+    }
+
+    /// Up to the last defined symbol.
+    pub fn symbol_table_range(&self) -> Option<Range<usize>> {
+        let (entries, mut last) = (self.symbols()?.entries, None);
+        self.for_each_definition(|index| last = last.max(Some(index as usize)));
+        Some(entries as usize..entries.wrapping_add(last? + 1) as usize)
+    }
+
+    pub fn read_only_segments(&self) -> impl Iterator<Item = Range<usize>> {
+        let read_only = self.segments_of(libc::PT_LOAD).filter(|segment| segment.p_flags & libc::PF_W == 0);
+        read_only.map(|it| self.base + it.p_vaddr as usize..self.base + (it.p_vaddr + it.p_memsz) as usize)
     }
 
     pub fn symbols(&self) -> Option<SymbolTable> {
