@@ -73,26 +73,38 @@ impl Destination {
             }
             destination.settings.log_dir = None;
         }
-        let is_later =
-            |path: PathBuf| Profile::load(&path).is_ok_and(|it| it.run.started > profile.run.started);
         if let Some(path) = find(false) {
             if !self.profiles_beside_output().any(|beside| beside == path) {
                 destination.settings.output = Some(path.with_extension(Kind::Report.extension()));
             }
-        } else if !self.is_silent() {
-            if self.profiles_beside_output().any(is_later) {
-                destination.settings.output = None;
-                // With no `-o`, a log would make the run a silent one.
-                if let Some(root) = destination.settings.log_dir.take() {
-                    let settings = Settings { log_dir: Some(root), ..destination.settings.clone() };
-                    Self { settings, ..self.clone() }.publish(profile);
-                }
-            }
-            // A spawned job is the one that takes a number rather than displace a newer report.
-            let latest = format!("{}.{}", self.usual_stem(), Kind::Profile.extension());
-            destination.spawned |= is_later(self.folder().join(latest));
+            return destination.publish(profile) || relogged;
         }
-        destination.publish(profile) || relogged
+        if self.is_silent() {
+            return self.publish(profile);
+        }
+        let holder = self.profiles_beside_output().find_map(|path| Profile::load(&path).ok());
+        let is_overtaken = holder.as_ref().is_some_and(|holder| holder.run.started > profile.run.started);
+        if self.settings.output.is_some() && !is_overtaken {
+            // Dead jobs that share a name are recovered in any order, and each keeps its report.
+            if let Some(holder) = holder.filter(|holder| !holder.run.complete) {
+                self.publish_in_series(&holder);
+            }
+            return destination.publish(profile) || relogged;
+        }
+        // Without `-o`, this only files it in the log.
+        destination.settings.output = None;
+        let logged = destination.is_silent() && destination.publish(profile);
+        self.publish_in_series(profile) || logged || relogged
+    }
+
+    /// Under the usual names, or numbered ones if a later job has those.
+    fn publish_in_series(&self, profile: &Profile) -> bool {
+        let latest = self.folder().join(format!("{}.{}", self.usual_stem(), Kind::Profile.extension()));
+        let is_overtaken =
+            Profile::load(&latest).is_ok_and(|latest| latest.run.started > profile.run.started);
+        let settings = Settings { output: None, log_dir: None, ..self.settings.clone() };
+        // It yields to a newer report just as a spawned job does.
+        Self { settings, spawned: self.spawned || is_overtaken, ..self.clone() }.publish(profile)
     }
 
     /// Where `-o` may have put a profile.

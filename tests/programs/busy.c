@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "shared_memory.h"
+
 static int make(const char *stem, int number) {
     char name[64];
     snprintf(name, sizeof name, "%s.%d", stem, number);
@@ -23,6 +25,8 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     volatile uint64_t *finished = mmap(NULL, sizeof *finished, PROT_WRITE, MAP_SHARED, make("witness", rank), 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    unlink_shared_memory();
     printf("rank %d is process %d\n", rank, (int)getpid());
     fflush(stdout);
     for (int round = 0; round < (argc > 1 ? atoi(argv[1]) : 200); round++) {
@@ -35,6 +39,5 @@ int main(int argc, char **argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     close(make("finalizing", rank));
     MPI_Finalize();
-    close(make("finalized", rank));
     return 0;
 }

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "shared_memory.h"
+
 static char data[20003];
 static volatile sig_atomic_t asked_to_stop;
 
@@ -35,6 +37,7 @@ static void work(int rank, int last) {
     if (write(fd, data, sizeof data) != sizeof data) exit(99);
     close(fd);
     MPI_Barrier(MPI_COMM_WORLD);
+    unlink_shared_memory();
     printf("rank %d is process %d\n", rank, (int)getpid());
     fflush(stdout);
 }

@@ -1,12 +1,12 @@
 //! A dying job behaves as it does alone.
 
 use super::*;
-use crate::harness::{Program, on_each_mpi, on_each_mpi_that};
+use crate::harness::{on_each_mpi, on_each_mpi_that};
 
 /// One rank, with and without mpiprof, each in a folder of its own.
-fn both(mpi: Mpi, make: impl Fn(Job) -> Job, program: &Path) -> [(Run, Site); 2] {
+fn both(mpi: Mpi, make: impl Fn(Job) -> Job, program: &Program) -> [(Run, Site); 2] {
     let sites = [Site::default(), Site::default()];
-    let job = |site: &Site| make(Job::new(mpi, program).ranks(1).in_folder(&site.folder));
+    let job = |site: &Site| make(job_of(mpi, program).ranks(1).in_folder(&site.folder));
     let profiled = job(&sites[1]).options(["-scratch".as_ref(), sites[1].scratch.as_os_str()]);
     let [alone, profiled] = [job(&sites[0]).alone().start(), profiled.start()].map(Running::wait);
     let [first, second] = sites;
@@ -19,7 +19,7 @@ fn with_status(job: Job, core_limit: &str) -> Job {
 }
 
 fn dying(mpi: Mpi, how: &str, core_limit: &str) -> [(Run, Site); 2] {
-    both(mpi, |job| with_status(job, core_limit).args([how, "0"]), &Program::new("dying.c").build(mpi))
+    both(mpi, |job| with_status(job, core_limit).args([how, "0"]), &Program::new("dying.c"))
 }
 
 fn output(run: &Run) -> Vec<&str> {
@@ -81,14 +81,18 @@ fn a_fault_gives_the_same_backtrace_and_core_dump() {
 
 #[test]
 fn gfortran_prints_the_same_backtrace() {
-    on_each_mpi_that(Mpi::has_fortran, |mpi| {
-        let program = Program::new("faulting.f90").flags(["-Wno-unused-parameter"]).build(mpi);
-        let [(alone, _), (profiled, site)] = both(mpi, |job| with_status(job, "0"), &program);
-        assert_says(&profiled.stderr, &format!("faulting.f90:{}", line_of("faulting.f90", "the fault")));
-        assert_eq!(frames(&alone), frames(&profiled));
-        assert_eq!([output(&alone), output(&profiled)], [["status 139"]; 2]);
-        site.recover();
-        let profile = Profile::load(&site.folder.join("faulting_mpiprof_stats.json")).unwrap();
-        assert_eq!(ending_of(&profile, 0), Ending::Signal(libc::SIGSEGV));
-    });
+    // MPICH 5 would leave segments of its own in /dev/shm.
+    on_each_mpi_that(
+        |mpi| mpi.has_fortran() && mpi != Mpi::Mpich5,
+        |mpi| {
+            let program = Program::new("faulting.f90").flags(["-Wno-unused-parameter"]);
+            let [(alone, _), (profiled, site)] = both(mpi, |job| with_status(job, "0"), &program);
+            assert_says(&profiled.stderr, &format!("faulting.f90:{}", line_of("faulting.f90", "the fault")));
+            assert_eq!(frames(&alone), frames(&profiled));
+            assert_eq!([output(&alone), output(&profiled)], [["status 139"]; 2]);
+            site.recover();
+            let profile = Profile::load(&site.folder.join("faulting_mpiprof_stats.json")).unwrap();
+            assert_eq!(ending_of(&profile, 0), Ending::Signal(libc::SIGSEGV));
+        },
+    );
 }

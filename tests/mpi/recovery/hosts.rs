@@ -4,6 +4,15 @@ use super::endings::{ENDINGS, assert_ended};
 use super::*;
 use crate::harness::{HOSTS, Hosts, on_each_mpi};
 
+/// Intel MPI does not heed the hosts' slots.
+fn one_on_each(mpi: Mpi, job: Job) -> Job {
+    if mpi == Mpi::Intel { job.mpiexec_options(["-ppn", "1"]) } else { job }
+}
+
+fn dying(mpi: Mpi, ending: &str) -> Job {
+    job_of(mpi, &Program::new("dying.c")).args([ending])
+}
+
 fn recover_on(host: &str, hosts: &Hosts, site: &Site) -> String {
     said(hosts.command(host, MPIPROF).arg("recover").current_dir(&*site.folder).output().unwrap())
 }
@@ -37,11 +46,16 @@ fn one_run_on_each_node_under_the_launcher_gives_one_report() {
         for (how, ending) in ENDINGS {
             println!("after {how}:");
             let site = Site::default();
-            let job = mpi.job("dying.c").args([how]).across(&hosts).in_folder(&site.folder).start();
+            let job = one_on_each(mpi, dying(mpi, how)).across(&hosts).in_folder(&site.folder).start();
             let stderr =
                 if mpi.is_open_mpi() || how == "abort" { job.wait().stderr } else { outlive_rank_0(job) };
             assert!(stderr.matches(ADVICE).count() == 1 || ending == Ending::Unknown, "{stderr}");
-            Job::new(mpi, MPIPROF).alone().args(["recover"]).across(&hosts).in_folder(&site.folder).run();
+            one_on_each(mpi, Job::new(mpi, MPIPROF))
+                .alone()
+                .args(["recover"])
+                .across(&hosts)
+                .in_folder(&site.folder)
+                .run();
             assert_one_report_of_all(2, &hosts, &site);
             assert_ended(mpi, &site.profile(), ending);
         }
@@ -52,7 +66,7 @@ fn one_run_on_each_node_under_the_launcher_gives_one_report() {
 fn a_later_run_on_another_node_completes_the_report() {
     on_each_mpi(|mpi| {
         let (hosts, site) = (Hosts::with_slots(1), Site::default());
-        let mut job = mpi.job("dying.c").args(["deadlock"]).across(&hosts).in_folder(&site.folder).start();
+        let mut job = one_on_each(mpi, dying(mpi, "deadlock")).across(&hosts).in_folder(&site.folder).start();
         job.wait_until(|job| process_ids(job).len() == 2);
         // Stopped first, so that neither hears of the other's end.
         let pids = process_ids(&job);
@@ -74,7 +88,7 @@ fn a_later_run_on_another_node_completes_the_report() {
 fn copies_of_ranks_that_still_ran_wait_for_their_node() {
     on_each_mpi(|mpi| {
         let (hosts, site) = (Hosts::with_slots(2), Site::default());
-        let mut job = mpi.job("dying.c").args(["deadlock"]).across(&hosts).in_folder(&site.folder).start();
+        let mut job = dying(mpi, "deadlock").across(&hosts).in_folder(&site.folder).start();
         job.wait_until(|job| process_ids(job).len() == 2);
         // Both ranks are on the first host, and only one has warning.
         let pids = process_ids(&job);
@@ -104,12 +118,12 @@ fn a_normal_run_leaves_nothing_and_a_full_scratch_folder_costs_one_warning() {
         let hosts = Hosts::with_slots(1);
         // MPICH can hang in its own finalizing over TCP, so only our part is awaited.
         let finish = |site: &Site, job: Job| {
-            let job = job.in_folder(&site.folder).across(&hosts).start();
+            let job = one_on_each(mpi, job).in_folder(&site.folder).across(&hosts).start();
             wait_until(|| site.ours() == ["busy_mpiprof_stats.json", "busy_mpiprof_stats.out"]);
             assert!(Profile::load(&site.folder.join(&site.ours()[0])).unwrap().run.complete);
             job
         };
-        let job = finish(&Site::default(), mpi.job("busy.c"));
+        let job = finish(&Site::default(), job_of(mpi, &Program::new("busy.c")));
         wait_until(|| HOSTS.map(|host| counters_on(host, &hosts)) == [0, 0]);
         drop(job);
 

@@ -25,7 +25,7 @@ fn kill_at_random(mpi: Mpi, kills: u64) -> [u32; 3] {
     // The two stages' lengths on this machine, now.
     let site = Site::default();
     let job = start(&site, mpi);
-    let lengths = ["finalizing.0", "finalized.0"].map(|mark| {
+    let lengths = ["finalizing.0", FILES[1]].map(|mark| {
         let start = Instant::now();
         wait_until(|| site.folder.join(mark).exists());
         start.elapsed()

@@ -94,17 +94,28 @@ fn a_whole_report_outlives_its_jobs_leftovers() {
 }
 
 #[test]
-fn the_jobs_own_output_is_used_unless_a_later_job_has_taken_it() {
-    let site = Site::default();
-    let named = |how| site.dying(MPI, how).options(["-o", "run.txt"]);
-    named("abort").start().wait();
-    named("exit").options(["-html"]).start().wait();
-    site.recover();
-    assert_eq!(ending_of(&load(&site, "run.json"), 0), Ending::Exit(3));
-    assert_says(&fs::read_to_string(site.folder.join("run.txt")).unwrap(), "exited with status 3");
-    assert_says(&fs::read_to_string(site.folder.join("run.html")).unwrap(), "exited with status 3");
-    assert_eq!(ending_of(&site.profile(), 0), Ending::Abort(7));
-    site.assert_holds_only(&REPORT_AND_PROFILE);
+fn of_two_jobs_with_one_output_the_later_gets_it_whichever_is_recovered_first() {
+    for hidden in [0, 1] {
+        let site = Site::default();
+        let mut folders = Vec::new();
+        let apart = Site { folder: site.folder.clone(), ..Site::default() };
+        for (own, how) in [(&apart, "abort"), (&site, "exit")] {
+            own.dying(MPI, how).options(["-o", "run.txt", "-html"]).start().wait();
+            folders.extend(site.ours().into_iter().find(|name| !folders.contains(name)));
+        }
+        let (folder, aside) = (site.folder.join(&folders[hidden]), site.folder.join("aside"));
+        fs::rename(&folder, &aside).unwrap();
+        site.recover();
+        fs::rename(aside, folder).unwrap();
+        site.recover();
+
+        assert_eq!(ending_of(&load(&site, "run.json"), 0), Ending::Exit(3));
+        for name in ["run.txt", "run.html"] {
+            assert_says(&fs::read_to_string(site.folder.join(name)).unwrap(), "exited with status 3");
+        }
+        assert_eq!(ending_of(&site.profile(), 0), Ending::Abort(7));
+        site.assert_holds_only(&["dying_mpiprof_stats.html", REPORT_AND_PROFILE[0], REPORT_AND_PROFILE[1]]);
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use mpiprof::live::leftovers::{files_in, is_in_use};
 use mpiprof::profile::{Ending, Profile};
 
-use crate::harness::{Folder, Job, MPIPROF, Mpi, Run, Running, Table, source};
+use crate::harness::{Folder, Job, MPIPROF, Mpi, Program, Run, Running, Table, source};
 
 const ADVICE: &str = "run `mpiprof recover` in";
 const REPORT_AND_PROFILE: [&str; 2] = ["dying_mpiprof_stats.json", "dying_mpiprof_stats.out"];
@@ -30,7 +30,9 @@ struct Site {
 
 impl Site {
     fn job(&self, mpi: Mpi, source: &str) -> Job {
-        mpi.job(source).in_folder(&self.folder).options(["-scratch".as_ref(), self.scratch.as_os_str()])
+        job_of(mpi, &Program::new(source))
+            .in_folder(&self.folder)
+            .options(["-scratch".as_ref(), self.scratch.as_os_str()])
     }
 
     fn dying(&self, mpi: Mpi, ending: &str) -> Job {
@@ -98,6 +100,13 @@ impl Site {
         assert_eq!(self.ours(), names);
         assert_eq!(names_in(&self.scratch), [""; 0]);
     }
+}
+
+fn job_of(mpi: Mpi, program: &Program) -> Job {
+    // A second build would replace the file of a job that has run, and take its source lines along.
+    static BUILDING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = BUILDING.lock();
+    Job::new(mpi, program.build(mpi))
 }
 
 /// Whether the rank is one of these processes, and has got to the wait at the end of `dying.c`.
