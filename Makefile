@@ -21,6 +21,7 @@ test-all:
 	tests/site-mpi.sh
 	cargo test --locked --test mpi -- --ignored two_hundred_kills
 	tests/cargo-install.sh
+	tests/dist.sh
 
 lint:
 	scripts/lint.sh

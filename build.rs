@@ -44,6 +44,7 @@ fn build_library(out: &Path) -> PathBuf {
         // The script picks code by the types in its names, and only the GNU and LLVM linkers read it.
         .args(["--", "-Csymbol-mangling-version=v0", "-Clink-arg=-fuse-ld=bfd"])
         .arg(concat!("-Clink-arg=-T", env!("CARGO_MANIFEST_DIR"), "/wrappers/cold.ld"))
+        .arg(format!("-Clink-arg={}", system_unwinder()))
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         .env_remove("CARGO_FEATURE_CLI")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
@@ -56,4 +57,12 @@ fn build_library(out: &Path) -> PathBuf {
     std::hash::Hash::hash(&std::fs::read(&library).expect("the library was built"), &mut hasher);
     println!("cargo::rustc-env=EMBEDDED_LIBRARY_HASH={:016x}", std::hash::Hasher::finish(&hasher));
     library
+}
+
+/// The program's exceptions pass through our frames, so both must use one unwinder. Zig, which
+/// links the build for old systems, would otherwise bring its own.
+fn system_unwinder() -> String {
+    let printed =
+        Command::new("cc").arg("-print-file-name=libgcc_s.so.1").output().expect("cc can be started");
+    String::from_utf8_lossy(&printed.stdout).trim().into()
 }

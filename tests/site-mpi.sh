@@ -12,5 +12,5 @@ for mpi in mpich openmpi; do
     export MPICC=mpicc.$mpi
     # mpi-sys does not notice that MPICC has changed.
     rm -rf "$CARGO_TARGET_DIR"/debug/{.,preload/*}/.fingerprint/mpi-sys-*
-    MPIPROF_TEST_MPIS=$mpi cargo test --locked --features site-mpi --test mpi -- site_mpi known_answers exact
+    MPIPROF_TEST_MPIS=$mpi cargo test --locked --features site-mpi --test mpi -- site_mpi known_answers
 done

@@ -125,6 +125,18 @@ pub fn release_pages() {
     }
 }
 
+/// In a forked child: puts private memory in the file's place. The child may still finish a call,
+/// and its mapping would keep the file's lock, and so its parent's look of being alive.
+pub fn disown() {
+    let Ok(arena) = ARENA.try_lock() else { return };
+    let (access, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED);
+    for &(address, size) in &arena.chunks[..arena.count] {
+        // SAFETY: the range is a chunk of ours, and all zeros are valid records.
+        unsafe { libc::mmap(address as _, size, access, flags, -1, 0) };
+    }
+}
+
 /// Marks the file as recently used: writes through a mapping do not.
 pub fn touch() {
     if let Some(path) = PATH.get() {

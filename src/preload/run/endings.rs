@@ -7,7 +7,7 @@ use super::{lifecycle, rescue, signals};
 use crate::live::Fate;
 use crate::preload::call::{Call, Word};
 use crate::preload::cpu::DefaultFloats;
-use crate::preload::thread::{Context, Thread, guarded};
+use crate::preload::thread::{Context, Thread};
 use crate::preload::{arena, clock};
 use crate::profile::Ending;
 
@@ -33,7 +33,7 @@ pub(super) fn watch_for_exit() {
         }
         if let Some(description) = lifecycle::take_finished_sessions() {
             let _floats = DefaultFloats::begin();
-            guarded(|| rescue::report_with_the_others(&description));
+            super::with_room(|| rescue::report_with_the_others(&description));
         }
         end(Ending::Exit(status & 0xff));
     }

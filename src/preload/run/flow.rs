@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 
 use super::{ATTACHED, signals};
 use crate::preload::call::{Call, Pointer, Word};
-use crate::preload::cpu;
 use crate::preload::thread::{Context, Inside, Thread};
+use crate::preload::{arena, cpu};
 
 /// A `longjmp` out of an error handler or a signal handler ends the call that it interrupted.
 pub fn jump<const N: usize>(call: Call<N>, target: Pointer) -> Word {
@@ -61,6 +61,7 @@ pub(super) fn watch_for_forks() {
     unsafe extern "C" fn in_child() {
         ATTACHED.store(false, Ordering::Release);
         signals::uninstall();
+        arena::disown();
     }
     // SAFETY: the handler is safe in the child of a threaded process.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };

@@ -221,10 +221,11 @@ extern "C" fn after_the_programs_callbacks() -> i32 {
             guarded(|| stop(&running));
             Some(running.description)
         });
-        guarded(|| gather::report(description.flatten()));
+        super::with_room(|| gather::report(description.flatten()));
         ATTACHED.store(false, Ordering::Release);
         guarded(|| communicators::set_world_group(None));
         signals::uninstall();
+        guarded(super::rescue::stand_down);
     }
     0
 }

@@ -65,6 +65,12 @@ pub fn settings() -> &'static Settings {
     SETTINGS.get().expect("the settings are read before any call is recorded")
 }
 
+/// Runs guarded work on a stack of its own. Reading debug information and writing the report need
+/// more than the smallest stack that a program may end MPI on.
+fn with_room<T>(work: impl FnOnce() -> T) {
+    super::thread::guarded(|| stacker::grow(8 << 20, work));
+}
+
 /// One line on standard error, with no heap and whatever has become of that descriptor.
 fn say(message: std::fmt::Arguments) {
     let _harmless = HarmlessWrites::begin();

@@ -77,9 +77,6 @@ pub(super) fn install() {
 
 pub(super) fn uninstall() {
     replace_all(ours(), SIG_DFL);
-    if super::is_own_process() {
-        super::rescue::stand_down();
-    }
 }
 
 /// Runs `work` with this thread's signals held back.

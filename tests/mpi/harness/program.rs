@@ -75,7 +75,9 @@ impl Program {
             let work = tempfile::tempdir_in(folder).unwrap();
             let output = compiler.args(["-o", &self.output]).current_dir(&work).output().unwrap();
             assert!(output.status.success(), "{compiler:?}\n{}", String::from_utf8_lossy(&output.stderr));
-            fs::rename(work.path().join(&self.output), &built).unwrap();
+            // A link never replaces the program under a job that is running it.
+            let linked = fs::hard_link(work.path().join(&self.output), &built);
+            assert!(built.exists(), "{linked:?}");
         }
         built
     }

@@ -103,9 +103,6 @@ impl Site {
 }
 
 fn job_of(mpi: Mpi, program: &Program) -> Job {
-    // A second build would replace the file of a job that has run, and take its source lines along.
-    static BUILDING: std::sync::Mutex<()> = std::sync::Mutex::new(());
-    let _turn = BUILDING.lock();
     Job::new(mpi, program.build(mpi))
 }
 
