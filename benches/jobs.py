@@ -93,9 +93,9 @@ class Mpi:
             return [self.built(name, "mpif90", "calls.F90", f"-D{name.upper()}")]
         return [self.built("calls", "mpicc", "calls.c", "-pthread")]
 
-    def run(self, command: Sequence[str | Path], *, threads: bool = False) -> str:
-        """Two ranks on a core each, or one that is free to use both."""
-        layout = ["-np", "1", "--bind-to", "none"] if threads else ["-np", "2", "--bind-to", "core"]
+    def run(self, command: Sequence[str | Path], *, threads: bool = False, ranks: int = 2) -> str:
+        """Two ranks get a core each. More, or a single one with threads, are free to use all."""
+        layout = ["-np", "1" if threads else str(ranks), "--bind-to", "none" if threads or ranks > 2 else "core"]
         for old in self.folder.glob("*mpiprof_stats*"):
             old.unlink()
         return output_of(

@@ -18,6 +18,7 @@ from rows import ROWS, Row
 BARE = Tool("bare", ("env",))
 OURS = "mpiprof"
 WHOLE_JOBS = {"footprint": "memory, start and end of a job that does nothing", "lammps": "paired runs of LAMMPS"}
+ON_REQUEST = {"growth": "the end of a job and rank 0's memory, from 16 to 256 ranks; only if named"}
 # Below this many nanoseconds an added time is noise, and no ratio is taken with it.
 MEASURABLE = 0.5
 
@@ -97,8 +98,7 @@ def calls(mpi: Mpi, rows: Sequence[Row], ours: Tool, peers: Sequence[Tool], runs
 
 
 def footprint(mpi: Mpi, tools: Sequence[Tool], runs: int) -> None:
-    idle = mpi.built("idle", "mpicc", "idle.c")
-    results = interleaved([BARE, *tools], runs, lambda tool: rows_in(mpi.run([idle, *tool.prefix, idle])))
+    results = interleaved([BARE, *tools], runs, partial(run_idle, mpi, 2))
     lines = [["", "bare", *(tool.name for tool in tools), "+-"]]
     labels = {"start.0": "start, ms", "end.0": "end, ms", "memory.0": "rank 0, MB", "memory.1": "other ranks, MB"}
     for row, label in labels.items():
@@ -106,6 +106,23 @@ def footprint(mpi: Mpi, tools: Sequence[Tool], runs: int) -> None:
         figures = [median_of(results, BARE.name, row), *added, spread(differences(results, OURS, row))]
         lines.append([label, *(f"{figure:.2f}" for figure in figures)])
     print_table(f"A job that does nothing, {mpi.name}: median of {runs} runs", lines)
+
+
+def run_idle(mpi: Mpi, ranks: int, tool: Tool) -> Figures:
+    idle = mpi.built("idle", "mpicc", "idle.c")
+    return rows_in(mpi.run([idle, *tool.prefix, idle], ranks=ranks))
+
+
+def growth(mpi: Mpi, ours: Tool, runs: int) -> None:
+    lines = [["ranks", "end, ms", "added", "+-", "rank 0, MB", "added", "+-"]]
+    for ranks in (16, 64, 256):
+        results = interleaved([BARE, ours], runs, partial(run_idle, mpi, ranks))
+        lines.append([str(ranks)])
+        for row in ("end.0", "memory.0"):
+            added = differences(results, OURS, row)
+            figures = [median_of(results, BARE.name, row), statistics.median(added), spread(added)]
+            lines[-1] += [f"{figure:.1f}" for figure in figures]
+    print_table(f"A job that does nothing, on more ranks than cores: median of {runs} runs", lines)
 
 
 def run_lammps(mpi: Mpi, tool: Tool) -> Figures:
@@ -138,7 +155,7 @@ def peer(text: str) -> Tool:
 
 
 def parse_arguments() -> argparse.Namespace:
-    meanings = {row.name: f"({row.group}) {row.meaning}" for row in ROWS} | WHOLE_JOBS
+    meanings = {row.name: f"({row.group}) {row.meaning}" for row in ROWS} | WHOLE_JOBS | ON_REQUEST
     epilog = "rows, with their groups:\n" + "".join(f"  {name:<23}{text}\n" for name, text in meanings.items())
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=epilog, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -177,6 +194,9 @@ def main() -> None:
                 footprint(mpi, [*peers, ours], 2 * arguments.runs)
             if "lammps" in chosen and name == "openmpi":
                 lammps(mpi, ours, 2 * arguments.runs)
+            # MPICH spins, so it cannot run so many ranks on few cores.
+            if "growth" in chosen and name == "openmpi":
+                growth(mpi, ours, arguments.runs)
 
 
 if __name__ == "__main__":

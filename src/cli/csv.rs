@@ -24,7 +24,8 @@ fn table_names() -> PossibleValuesParser {
 impl Arguments {
     pub fn run(self) -> Outcome {
         let table = TABLES.iter().find(|table| table.name == self.table).ok_or("there is no such table")?;
-        table.write(&progress::load(&self.profile)?, &mut std::io::stdout().lock())?;
+        let profile = progress::load(&self.profile)?;
+        progress::print(|out| table.write(&profile, out))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -47,7 +47,8 @@ impl Arguments {
         let sizes =
             self.ranks_per_node.map_or_else(|| job.measured.sizes(), |each| node_sizes(ranks, each.get()));
 
-        let advice = Advice::on(&job, &sizes, self.by, compared);
+        let advice =
+            super::progress::while_doing("placing the ranks", || Advice::on(&job, &sizes, self.by, compared));
         let mut findings = comparison(&advice);
         if self.ranks_per_node.is_none() && sizes.len() == 1 {
             findings.push("The run had one node. To plan for several, give --ranks-per-node.".into());

@@ -1,5 +1,6 @@
 //! A sign of life on a terminal, for work that turns out to take long.
 
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -30,6 +31,12 @@ pub fn while_doing<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
         });
         work()
     })
+}
+
+/// Writes to standard output. Where that is the terminal, the text itself is the sign of life.
+pub fn print<T>(write: impl FnOnce(&mut dyn Write) -> T) -> T {
+    let write = || write(&mut io::stdout().lock());
+    if io::stdout().is_terminal() { write() } else { while_doing("writing", write) }
 }
 
 pub fn load(path: &Path) -> Result<Profile, LoadError> {

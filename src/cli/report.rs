@@ -43,7 +43,7 @@ impl Arguments {
             SECTIONS.iter().filter(|s| names.iter().any(|name| name == s.name)).collect()
         };
         let selection = Selection { sections: self.sections.map(named), ranks: self.ranks };
-        report::text(&profile, &selection, &mut std::io::stdout().lock())?;
+        progress::print(|out| report::text(&profile, &selection, out))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -147,7 +147,7 @@ impl Counters<'_> {
         functions: &mut [Function],
         tallies: &BTreeMap<FunctionId, Tally>,
     ) -> Nanos {
-        const PER_TIMED_CALL: u64 = 3;
+        const PER_TIMED_CALL: u64 = 2;
         const PER_UNTIMED_CALL: u64 = 1;
         const PER_OPEN: u64 = 30;
         let opens = self.all::<FileRecord>().map(|(_, file)| file.operations[Op::Open as usize].get());

@@ -6,11 +6,12 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Fd;
-use crate::live::layout::{Counter, Id};
+use crate::live::layout::{Counter, Id, Kind};
 use crate::preload::arena;
 use crate::preload::memory::Link;
 use crate::preload::recorder::File;
-use crate::preload::table::{Table, hash_of};
+use crate::preload::table::{Table, hash_of, key_of};
+use crate::preload::thread::errno;
 use crate::profile::FileUse;
 
 /// Past this many, a rank's further files count as [`FileUse::OTHER`].
@@ -51,7 +52,7 @@ const FILE_SYSTEMS: [(u32, &str); 18] = [
     (0x1803_1977, "weka"),
 ];
 
-/// By [`key_of`](crate::preload::table::key_of) the path.
+/// By [`key_of`] the path.
 static FILES: Table<File> = Table::new();
 /// By inode and the path as it was given, which spares asking the kernel for the real one again.
 static KNOWN: Table<Known> = Table::new();
@@ -97,7 +98,7 @@ impl Inode {
 
     /// Old kernels lack `statx`, and some containers forbid it.
     fn without_statx(dir: Fd, path: &CStr, flags: i32) -> Option<Self> {
-        if ![libc::ENOSYS, libc::EPERM].contains(&crate::preload::thread::errno()) {
+        if ![libc::ENOSYS, libc::EPERM].contains(&errno()) {
             return None;
         }
         let mut found = MaybeUninit::<libc::stat>::uninit();
@@ -171,12 +172,12 @@ pub fn file_at(dir: Fd, path: &CStr, flags: i32) -> Option<&'static File> {
 }
 
 pub fn file_named(path: &[u8], file_system: Id) -> &'static File {
-    let key = crate::preload::table::key_of(path);
+    let key = key_of(path);
     FILES.get(key).unwrap_or_else(|| {
         if FILES.len() >= MOST_FILES && path != FileUse::OTHER.as_bytes() {
             return file_named(FileUse::OTHER.as_bytes(), 0);
         }
-        let store = || File { path: arena::store_bytes(crate::live::layout::Kind::Text, path), file_system };
+        let store = || File { path: arena::store_bytes(Kind::Text, path), file_system };
         FILES.get_or_insert_with(key, store)
     })
 }

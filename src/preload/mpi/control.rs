@@ -4,9 +4,10 @@ use std::sync::Mutex;
 
 use crate::live::layout::Class;
 use crate::preload::call::{Call, Text, Word};
+use crate::preload::files::stdio;
 use crate::preload::memory::lock;
 use crate::preload::recorder::{self, Recorder};
-use crate::preload::thread::{Context, Thread, guarded};
+use crate::preload::thread::{Context, Inside, Thread, guarded};
 use crate::preload::{arena, clock, run};
 
 /// Level 0 pauses and 1 resumes (MPI 4.1, section 15.2.4). The others belong to other tools.
@@ -15,7 +16,7 @@ pub fn pause_or_resume<const N: usize>(call: Call<N>, level: i32) -> Word {
         return call.forward();
     }
     if let 0 | 1 = level {
-        crate::preload::files::stdio::catch_up_on_all(call.caller);
+        stdio::catch_up_on_all(call.caller);
         guarded(|| set_paused(level == 0));
     }
     call.forward()
@@ -46,5 +47,5 @@ pub fn mark_region<const N: usize>(call: Call<N>, key: Text, name: Text) -> Word
     };
     Recorder::of(thread, false).inspect(|recorder| _ = guarded(|| mark(recorder, name.c_str().to_bytes())));
     // Another tool may pass the call on under its other name.
-    thread.within(Context::new(crate::preload::thread::Inside::Mpi, call.caller.stack), || call.forward())
+    thread.within(Context::new(Inside::Mpi, call.caller.stack), || call.forward())
 }

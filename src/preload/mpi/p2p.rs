@@ -8,7 +8,7 @@ use super::requests::{self, When};
 use super::volume::Volume;
 use crate::live::layout::Direction;
 use crate::preload::call::{Call, Word};
-use crate::preload::recorder::Span;
+use crate::preload::recorder::{Span, Timed};
 
 #[inline(always)]
 pub fn send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, when: When) -> Word {
@@ -24,13 +24,24 @@ pub fn send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, 
 #[inline(always)]
 pub fn receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, status: Statuses) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
+    run_receive(span, call, source, comm, status).result
+}
+
+#[inline(always)]
+fn run_receive<const N: usize>(
+    span: Span,
+    call: Call<N>,
+    source: i32,
+    comm: Handle,
+    status: Statuses,
+) -> Timed {
     let mut room = StatusRoom::uninit();
     let (call, status) = status.or_into(&raw mut room, call);
     let (timed, _) = run_on(span, call, comm, source);
     if timed.succeeded() && source != abi().proc_null {
         span.moved(Direction::Read, status.bytes());
     }
-    timed.result
+    timed
 }
 
 #[inline(always)]
@@ -94,14 +105,9 @@ pub fn exchange<const N: usize>(
     status: Statuses,
 ) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let mut room = StatusRoom::uninit();
-    let (call, status) = status.or_into(&raw mut room, call);
-    let (timed, _) = run_on(span, call, comm, source);
+    let timed = run_receive(span, call, source, comm, status);
     if timed.succeeded() {
         count_sent_half(span, data, dest, comm);
-        if source != abi().proc_null {
-            span.moved(Direction::Read, status.bytes());
-        }
     }
     timed.result
 }

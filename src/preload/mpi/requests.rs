@@ -24,7 +24,6 @@ static ENTRIES: Table<Entry> = Table::new();
 pub static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 /// Whether a wait may turn out to be MPI-IO time.
 pub static ANY_FOR_FILES: AtomicBool = AtomicBool::new(false);
-static ANY_CANCELLED: AtomicBool = AtomicBool::new(false);
 
 /// When an operation takes place.
 #[derive(Clone, Copy)]
@@ -66,6 +65,8 @@ struct Entry {
     /// The `state` that was last completed. A waiter writes nothing else, as the handle may by then
     /// be another thread's.
     completed: Counter,
+    /// The `state` in which `MPI_Cancel` was last called on it.
+    cancelled: Counter,
     site: Link<Site>,
     route: Link<Route>,
     /// By direction: the volume, or the most that a receive or a file request can move.
@@ -213,8 +214,9 @@ fn count_start(entry: &Entry, recorder: &'static Recorder) -> Option<()> {
     Some(())
 }
 
-pub fn cancel<const N: usize>(call: Call<N>) -> Word {
-    ANY_CANCELLED.store(true, Relaxed);
+pub fn cancel<const N: usize>(call: Call<N>, request: Handles) -> Word {
+    let entry = request.first().and_then(|request| ENTRIES.get(request.key()));
+    entry.inspect(|entry| entry.cancelled.set(entry.state.get()));
     super::plain::timed(call)
 }
 
@@ -252,7 +254,7 @@ impl Pending {
         let kind = self.state & KIND_BITS;
         if let (true, Some(status), Some(site)) = (kind == Kind::Receive as u64, status, self.site) {
             status.received().inspect(|&bytes| site.received(waiting, bytes));
-        } else if kind != Kind::Known as u64 || status.is_none() || ANY_CANCELLED.load(Relaxed) {
+        } else if kind != Kind::Known as u64 || status.is_none() || self.state == self.entry.cancelled.get() {
             self.complete_rare(status);
         }
     }
