@@ -25,14 +25,21 @@ fn a_bad_value_is_refused_by_the_launcher_and_warned_of_once_by_the_library() {
 }
 
 #[test]
-fn a_missing_output_folder_is_said_at_the_start() {
+fn a_missing_or_read_only_output_folder_is_said_at_the_start() {
+    // Not even root can make a file in /sys, which a container also mounts read-only.
+    let cases: [(_, &[_]); 2] =
+        [("missing/report.out", &["No such file"]), ("/sys/report.out", &["denied", "Read-only"])];
     on_each_mpi(|mpi| {
-        let job = mpi.job("gated.c").args(["1"]).env("MPIPROF_OUTPUT", "missing/report.out");
-        let mut running = preloaded_by_hand(job).start();
-        running.wait_until(|job| job.stderr().contains("missing") && job.stderr().contains("No such file"));
-        fs::write(running.folder.join("go"), "").unwrap();
-        let run = running.wait();
-        assert!(run.status.success(), "{run}");
+        for (path, causes) in cases {
+            let job = mpi.job("gated.c").args(["1"]).env("MPIPROF_OUTPUT", path);
+            let mut running = preloaded_by_hand(job).start();
+            running.wait_until(|job| {
+                job.stderr().contains(path) && causes.iter().any(|cause| job.stderr().contains(cause))
+            });
+            fs::write(running.folder.join("go"), "").unwrap();
+            let run = running.wait();
+            assert!(run.status.success(), "{run}");
+        }
     });
 }
 

@@ -75,7 +75,7 @@ static void shared_pointer(void) {
 static void waits(void) {
     MPI_Request requests[3] = {MPI_REQUEST_NULL};
     for (int form = 0; form < COMPLETION_FORMS; form++) {
-#if MPICH_NUMVERSION >= 50000000 /* At times its MPI_Testall reports an error for a file request that had none. */
+#ifdef MPICH_NUMVERSION /* Its MPI_Testall fails at times on file requests, also without a profiler. */
         if (form == TESTALL) continue;
 #endif
         WRITE('N', 801, MPI_File_iwrite_at, mine, BYTES(801), &requests[1]);

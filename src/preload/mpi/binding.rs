@@ -24,7 +24,7 @@ pub struct Facts {
     pub abi: Abi<Word>,
     /// The bits of a word that a handle fills.
     pub handle_mask: Word,
-    /// MPICH leaves the status of `MPI_Isendrecv` as it finds it, so only the buffer's size is known there.
+    /// MPICH and its kin leave the status of `MPI_Isendrecv` stale, so only the buffer's size is known there.
     pub fills_exchange_status: bool,
 }
 
@@ -71,7 +71,7 @@ pub fn bind() -> Result<&'static Library, &'static str> {
         let abi = site.map(|(_, abi)| abi).or_else(|| abi_of(&object, &version));
         let abi = abi.and_then(|abi| abi.resolved(word_for)).ok_or(&name)?;
         let handle_mask = Word::MAX >> (Word::BITS as usize - 8 * abi.handle_size);
-        let fills_exchange_status = !version.contains("MPICH") && !version.contains("MVAPICH");
+        let fills_exchange_status = version.contains("Open MPI");
         // SAFETY: see `Bound`.
         unsafe { (*FACTS.0.get()).write(Facts { abi, handle_mask, fills_exchange_status }) };
         Ok(Library { object, name })

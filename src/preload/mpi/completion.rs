@@ -257,6 +257,8 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
     /// A wait is MPI-IO time if it completes only file requests, or completes none and was given
     /// only those.
     fn for_files_too(self, room: Room) -> Word {
+        // MPICH may read the error field of a file request's status without having set it.
+        room.statuses.fill(StatusRoom::zeroed());
         let (call, status) = self.status.or_into(room.statuses.as_mut_ptr(), self.call);
         let pending = self.read_entries(room.pending);
         let request = |place: usize| *pending.get(place)?;
