@@ -32,6 +32,8 @@ pub mod timeline;
 pub mod top;
 pub mod totals;
 
+use std::cell::OnceCell;
+
 use crate::profile::{Nanos, Profile};
 
 pub use rank_set::RankSet;
@@ -43,13 +45,15 @@ pub struct Analysis<'a> {
     /// In the order of [`Profile::ranks`].
     pub ranks: Vec<RankFigures>,
     pub summary: Summary,
+    /// The findings and the network section both need this search.
+    reordering: OnceCell<Option<network::Reordering>>,
 }
 
 impl<'a> Analysis<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let ranks = ranks::figures(profile);
         let summary = Summary::of(profile, &ranks);
-        Self { profile, ranks, summary }
+        Self { profile, ranks, summary, reordering: OnceCell::new() }
     }
 
     /// The time of some calls, summed over ranks and threads, as a share of the run from 0 to 1.

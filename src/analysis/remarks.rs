@@ -37,7 +37,7 @@ impl Remark {
 }
 
 pub fn remarks(analysis: &Analysis) -> Vec<Remark> {
-    let Analysis { profile, ranks, summary } = analysis;
+    let Analysis { profile, ranks, summary, .. } = analysis;
     let scaled_ranks = ranks.iter().filter(|rank| rank.overlap > Nanos(0)).count();
     [
         (!profile.run.complete).then_some(Remark::Incomplete),
