@@ -11,12 +11,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LOOPS = 15, LOOP_NANOS = 1500000, REQUESTS = 1000, FILES = 10000, FILE_BYTES = 1 << 16 };
+enum { LOOPS = 15, LOOP_NANOS = 1500000, REQUESTS = 1000, NAMES = 1000, FILES = 10000, FILE_BYTES = 1 << 16 };
 
 #define REPEAT for (long i = 0; i < n; i++)
 
 static int rank, descriptor, descriptors[FILES], ends[2];
-static char path[64], out[64], in[64], slots[REQUESTS];
+static char path[64], names[NAMES][96], out[64], in[64], slots[REQUESTS];
 static FILE *stream;
 static MPI_Comm split;
 static MPI_Datatype strided;
@@ -150,6 +150,18 @@ static void read_at(long n) { REPEAT require(pread(descriptor, in, 64, 0) == 64,
 static void write_at(long n) { REPEAT require(pwrite(descriptor, out, 64, 0) == 64, "pwrite"); }
 static void open_close(long n) { REPEAT require(close(open(path, O_RDONLY)) == 0, path); }
 
+/* Few enough for Darshan to record them all. */
+static void name_files(void) {
+    for (int i = 0; i < NAMES; i++) {
+        snprintf(names[i], sizeof names[i], "%s.%d", path, i);
+        require(close(open(names[i], O_RDWR | O_CREAT, 0600)) == 0, names[i]);
+    }
+}
+
+static void open_each(long n) {
+    REPEAT for (int j = 0; j < NAMES; j++) require(close(open(names[j], O_RDONLY)) == 0, names[j]);
+}
+
 /* The files stay from run to run, since making them takes longer than all the loops. */
 static void open_files(void) {
     struct rlimit limit;
@@ -224,6 +236,7 @@ static const struct row {
     {"fprintf", 1, open_stream, stream_print, close_stream},
     {"socket", 1, open_socket, pass_bytes, close_ends},
     {"pipe", 1, open_pipe, pass_bytes, close_ends},
+    {"open-1000", NAMES, name_files, open_each, NULL},
     {"files-10000", FILES, open_files, read_files, close_files},
     {"two-threads", 1, NULL, two_threads, NULL},
 };

@@ -38,6 +38,7 @@ ROWS = [
     Row("fprintf", "wide", "c", "fprintf", "fprintf of a number and a string"),
     Row("socket", "wide", "c", "write", "write and read on a socket, which are only passed on"),
     Row("pipe", "wide", "c", "write", "write and read on a pipe, which are only passed on"),
+    Row("open-1000", "wide", "c", "open", "open and close of 1,000 files in turn"),
     Row("files-10000", "wide", "c", "pread", "pread from 10,000 open files in turn"),
     Row("two-threads", "wide", "threads", "MPI_Send", "send-null in two threads of one rank at once"),
     Row("fortran-send-null", "fortran", "fortran", "mpi_send_", "send-null with `use mpi`"),

@@ -30,9 +30,11 @@ impl Counters<'_> {
             for &(path, (layer, is_beneath), id) in of_path {
                 let record: FileRecord = self.get(id)?;
                 let mut counts = self.operations(&record);
+                let mut last_access = record.last_access.get();
                 let own = transfers[transfers.partition_point(|(file, _)| *file < id)..].iter();
                 for (_, transfer) in own.take_while(|(file, _)| *file == id) {
                     let transfer: TransferRecord = self.get(*transfer)?;
+                    last_access = last_access.max(transfer.last_access.get());
                     let is_read = transfer.direction.get() == Direction::Read as u64;
                     if is_read { &mut counts.read } else { &mut counts.write }
                         .add(&self.transfers(&transfer));
@@ -40,8 +42,8 @@ impl Counters<'_> {
                 if is_beneath {
                     beneath.add(&counts);
                 }
-                let [first_open, last_access] = [&record.first_open, &record.last_access]
-                    .map(|ticks| self.nanos(ticks.get().saturating_sub(self.header.start.get())));
+                let [first_open, last_access] = [record.first_open.get(), last_access]
+                    .map(|ticks| self.nanos(ticks.saturating_sub(self.header.start.get())));
                 if rows[first_row..].last().is_none_or(|row: &FileUse| row.layer != layer) {
                     let (path, file_system) = (self.text(path)?, self.text(record.file_system.get())?);
                     rows.push(FileUse { path, layer, file_system, first_open, ..FileUse::default() });

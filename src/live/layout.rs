@@ -12,7 +12,7 @@ use zerocopy::FromBytes;
 use crate::profile::{Layer, SIZE_BINS, Timeline};
 
 /// Its last byte is the layout's version. Unlike a profile, counters need the release that wrote them.
-pub const MAGIC: u64 = u64::from_le_bytes(*b"mpiprof\x02");
+pub const MAGIC: u64 = u64::from_le_bytes(*b"mpiprof\x03");
 
 /// The offset of a record. 0, which is the header's, stands for none.
 pub type Id = u64;
@@ -217,6 +217,7 @@ records! {
         pub metadata_ticks: Counter,
         pub sync_ticks: Counter,
         pub first_open: Counter,
+        /// The latest but for transfers, whose records have their own.
         pub last_access: Counter,
     }
 
@@ -226,9 +227,10 @@ records! {
         pub direction: Counter,
         pub bytes: Counter,
         pub ticks: Counter,
-        pub sizes: [Counter; SIZE_BINS],
+        pub last_access: Counter,
         /// By [`Step`].
         pub steps: [Counter; 3],
+        pub sizes: [Counter; SIZE_BINS],
         /// By [`Manner`].
         pub manners: [Counter; 3],
     }

@@ -125,6 +125,23 @@ pub fn cycle_counter() -> u64 {
     unsafe { _rdtsc() }
 }
 
+/// Gives the negated error if it fails, and leaves `errno` alone. It adds no frame: after a system
+/// call, the return from each is mispredicted.
+///
+/// # Safety
+/// `words` must be fit for the call.
+#[inline(always)]
+pub unsafe fn system_call(number: i64, words: [usize; 5]) -> i64 {
+    let result;
+    // SAFETY: the caller vouches for the words, and the kernel changes only the registers named.
+    unsafe {
+        asm!("syscall", inlateout("rax") number => result, in("rdi") words[0], in("rsi") words[1],
+            in("rdx") words[2], in("r10") words[3], in("r8") words[4], lateout("rcx") _, lateout("r11") _,
+            options(nostack));
+    }
+    result
+}
+
 /// Whether the counter runs at one rate in every power state.
 pub fn counter_is_invariant() -> bool {
     const POWER_MANAGEMENT: u32 = 0x8000_0007;

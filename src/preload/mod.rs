@@ -11,6 +11,7 @@
 mod cpu;
 
 mod arena;
+mod buffer;
 mod call;
 mod clock;
 mod files;

@@ -7,8 +7,8 @@ use super::files::stream::Stream;
 use super::files::{Fd, Position, Position::*, aio, hdf5, paths, posix, stdio};
 use super::loader::Slot;
 use super::mpi::communicators::NO_PEER;
-use super::mpi::completion::{All, AllIf, Any, Listed};
 use super::mpi::datatypes::Data;
+use super::mpi::outcomes::{All, AllIf, Any, Listed};
 use super::mpi::requests::When::*;
 use super::mpi::volume::{Blocks::*, Volume};
 use super::mpi::{

@@ -5,7 +5,6 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cpu;
-use super::files::reopening::LatestOpen;
 use super::recorder::Recorder;
 use super::run;
 use crate::profile::Tag;
@@ -78,7 +77,6 @@ pub struct Thread {
     pub with_shortcuts: Cell<Option<&'static Recorder>>,
     /// The one that counts, and the one for calls that are followed but not counted.
     pub recorders: [Cell<Option<&'static Recorder>>; 2],
-    pub latest_open: LatestOpen,
 }
 
 impl Thread {

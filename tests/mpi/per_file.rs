@@ -132,7 +132,7 @@ fn bytes_land_on_the_right_file_at_the_right_offset() {
     ];
     let plain =
         "early 22 gone 13 append 303 twins 412 replaced 107 target 402 first 203 second 205 one/step 207
-        two/step 209 before 301 after 303 deleted 305 successor 307 same 802 one/same 403 two/same 405";
+        two/step 209 swapped 633 other 639 before 301 after 303 deleted 305 successor 307 same 802 one/same 403 two/same 405";
     let words: Vec<_> = plain.split_whitespace().collect();
     let plain = words.chunks(2).map(|pair| (pair[0], pair[1].parse().unwrap()));
     let expected: BTreeMap<_, _> = plain.chain(names.map(|name| (name.1, 501))).collect();

@@ -1,5 +1,6 @@
 /* Ways to lose track of which file a call is for, and at which offset. Each size tells its case. */
 #include "tally.h"
+#include <sys/syscall.h>
 
 static char data[4096];
 
@@ -45,6 +46,15 @@ static void links(void) {
     fill("current/step", 209);
 }
 
+/* Raw calls stand for another process, whose changes the profiler cannot see. */
+static void unseen_changes(void) {
+    for (int i = 0; i < 3; i++) fill("swapped", 211);
+    CHECK(syscall(SYS_unlinkat, AT_FDCWD, "swapped", 0) == 0 && symlink("other", "swapped") == 0);
+    for (int i = 0; i < 3; i++) fill("swapped", 213);
+    CHECK(syscall(SYS_unlinkat, AT_FDCWD, "swapped", 0) == 0 && symlink("/dev/null", "swapped") == 0);
+    fill("swapped", 215);
+}
+
 static void renames(void) {
     int file = creat("before", 0644);
     CHECK(rename("before", "after") == 0);
@@ -75,7 +85,7 @@ int main(int count, char **names) {
     unlink("gone");
     begin();
     put(early, 11), put(early, 11), put(gone, 13);
-    offsets(), links(), renames(), folders();
+    offsets(), links(), unseen_changes(), renames(), folders();
     for (int i = 1; i < count; i++) fill(names[i], 501);
     return MPI_Finalize();
 }

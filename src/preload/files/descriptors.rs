@@ -2,19 +2,23 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
+use super::inodes::Inode;
 use super::stream::StreamWatch;
 use super::{Fd, names};
 use crate::live::layout::Counter;
 use crate::preload::memory::Link;
 use crate::preload::recorder::File;
-use crate::preload::table::Table;
+use crate::preload::table::{Key, Table};
 use crate::preload::thread::guarded;
 use crate::profile::Bytes;
 
 /// Stands for an offset that others may move, so that only the kernel knows it.
 const ASK_THE_KERNEL: u64 = u64::MAX;
 
-static DESCRIPTORS: Table<Descriptor> = Table::new();
+/// Neighbours lie together, which keeps the table small where thousands of files are open.
+const BLOCK: usize = 32;
+
+static BLOCKS: Table<[Descriptor; BLOCK]> = Table::new();
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Owner {
@@ -107,11 +111,18 @@ impl Descriptor {
 
 #[inline(always)]
 pub fn get(fd: Fd) -> Option<&'static Descriptor> {
-    DESCRIPTORS.get((fd.0 as u64, 0))
+    Some(&BLOCKS.get(block_of(fd))?[fd.0 as usize % BLOCK])
+}
+
+#[inline(always)]
+fn block_of(fd: Fd) -> Key {
+    (fd.0 as u64 / BLOCK as u64, 0)
 }
 
 pub fn all() -> impl Iterator<Item = (Fd, &'static Descriptor)> {
-    DESCRIPTORS.iter().map(|((fd, _), descriptor)| (Fd(fd as i32), descriptor))
+    BLOCKS.iter().flat_map(|((block, _), descriptors)| {
+        (block * BLOCK as u64..).map(|fd| Fd(fd as i32)).zip(descriptors)
+    })
 }
 
 #[inline(always)]
@@ -119,26 +130,32 @@ pub fn forget(fd: Fd) {
     get(fd).inspect(|descriptor| descriptor.forget());
 }
 
-/// For a descriptor at offset 0. Only for guarded work.
-pub fn assign(fd: Fd, owner: Owner, file: Option<&'static File>) -> &'static Descriptor {
-    let descriptor = DESCRIPTORS.get_or_insert_with((fd.0 as u64, 0), Descriptor::default);
+/// For an open descriptor at offset 0.
+#[inline(always)]
+pub fn assign(fd: Fd, owner: Owner, file: Option<&'static File>) -> Option<&'static Descriptor> {
+    let descriptor = match get(fd) {
+        Some(known) => known,
+        None => add_block_for(fd)?,
+    };
     descriptor.file.set(file);
     descriptor.offset.set(0);
     descriptor.stream.reset();
     descriptor.owner.store(owner as u8, Ordering::Release);
-    descriptor
+    Some(descriptor)
+}
+
+#[cold]
+fn add_block_for(fd: Fd) -> Option<&'static Descriptor> {
+    guarded(|| BLOCKS.get_or_insert_with(block_of(fd), Default::default));
+    get(fd)
 }
 
 /// `None` if it is not open.
 #[cold]
 pub fn discover(fd: Fd) -> Option<&'static Descriptor> {
-    guarded(|| {
-        let inode = names::Inode::of(fd, c"", libc::AT_EMPTY_PATH).filter(|_| fd.0 >= 0)?;
-        let file = names::file_open_as(fd, inode, None);
-        let descriptor = assign(fd, if file.is_some() { Owner::Program } else { Owner::Nobody }, file);
-        descriptor.share_offset();
-        Some(descriptor)
-    })?
+    let file = names::file_behind(fd, Inode::of_open(fd)?, None);
+    assign(fd, if file.is_some() { Owner::Program } else { Owner::Nobody }, file)
+        .inspect(|it| it.share_offset())
 }
 
 #[cold]

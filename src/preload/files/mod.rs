@@ -2,12 +2,13 @@
 
 pub mod aio;
 pub mod descriptors;
+mod file_systems;
 pub mod hdf5;
 mod hdf5_libraries;
+mod inodes;
 pub mod names;
 pub mod paths;
 pub mod posix;
-pub mod reopening;
 pub mod stdio;
 pub mod stream;
 

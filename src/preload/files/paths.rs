@@ -1,14 +1,14 @@
 //! Calls that name a file by its path. Whether such a call is I/O shows only in what it found.
 
 use super::descriptors::{self, Owner};
-use super::names::{self, Inode};
-use super::{Fd, Interface, Standing, posix};
+use super::{Fd, Interface, Standing, names, posix};
 use crate::live::layout::Op;
 use crate::preload::call::{Call, Text, Word};
 use crate::preload::recorder::{Depth, File, Span, Timed};
 use crate::preload::thread::{Inside, Thread, errno, guarded};
 use crate::preload::{loader, run};
 
+#[inline(always)]
 pub fn open<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32) -> Word {
     open_through(call, Interface::Posix, (dir, path), flags, |result| Fd(result as i32))
 }
@@ -27,7 +27,7 @@ pub fn open_through<const N: usize>(
         let result = call.forward();
         let fd = opened(result);
         if fd.0 >= 0 && matches!(inside, Inside::CollectiveIo | Inside::IndependentIo) {
-            guarded(|| descriptors::assign(fd, Owner::Nobody, None));
+            descriptors::assign(fd, Owner::Nobody, None);
         } else {
             descriptors::forget(fd);
         }
@@ -41,19 +41,17 @@ pub fn open_through<const N: usize>(
         }
         return timed.result;
     }
-    let file = guarded(|| {
-        // The path of an unnamed file is that of its folder.
-        let given = (flags & libc::O_TMPFILE != libc::O_TMPFILE).then(|| (dir, path.c_str()));
-        let identify = || names::file_open_as(fd, Inode::of(fd, c"", libc::AT_EMPTY_PATH)?, given);
-        let file = Thread::current().latest_open.file(given, timed.end, identify);
-        let owner = if standing.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
-        let descriptor = descriptors::assign(fd, if file.is_some() { owner } else { Owner::Nobody }, file);
-        if flags & libc::O_APPEND != 0 || interface == Interface::Stdio {
-            descriptor.share_offset();
-        }
-        file
-    });
-    count(span, timed, standing, interface, file.flatten(), Op::Open)
+    // The path of an unnamed file is that of its folder.
+    let path = if flags & libc::O_TMPFILE == libc::O_TMPFILE { c"" } else { path.c_str() };
+    let file = names::file_opened(fd, dir, path);
+    let owner = if standing.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
+    if let Some(descriptor) =
+        descriptors::assign(fd, if file.is_some() { owner } else { Owner::Nobody }, file)
+        && (flags & libc::O_APPEND != 0 || interface == Interface::Stdio)
+    {
+        descriptor.share_offset();
+    }
+    count(span, timed, standing, interface, file, Op::Open)
 }
 
 /// `flags` are those of `fstatat`.
@@ -99,6 +97,7 @@ fn begin<const N: usize>(call: Call<N>, inside: Inside) -> Option<(Standing, Spa
     Some((standing, standing.span(call.caller, call.function)?))
 }
 
+#[inline(always)]
 fn count(
     span: Span,
     timed: Timed,
@@ -107,7 +106,9 @@ fn count(
     file: Option<&File>,
     op: Op,
 ) -> Word {
-    if let Some(file) = file.and_then(|file| span.recorder.file_use(file, standing.layer(interface))) {
+    if let Some(file) = file
+        && let Some(file) = span.recorder.file_use(file, standing.layer(interface))
+    {
         span.count(timed);
         file.operated(op, timed);
     }

@@ -5,7 +5,7 @@ use super::{Access, Fd, Interface, Position, Target};
 use crate::live::layout::{Direction, Op};
 use crate::preload::call::{Call, Pointer, Word};
 use crate::preload::recorder::Timed;
-use crate::preload::thread::{Inside, Thread, guarded};
+use crate::preload::thread::{Inside, Thread};
 use crate::profile::Bytes;
 
 #[inline(always)]
@@ -118,7 +118,7 @@ pub fn duplicate<const N: usize>(call: Call<N>, fd: Fd) -> Word {
         descriptors::forget(copy);
         if let Some(Target { descriptor, file, .. }) = Target::of(fd) {
             descriptor.share_offset();
-            guarded(|| descriptors::assign(copy, descriptor.owner(), Some(file)).share_offset());
+            descriptors::assign(copy, descriptor.owner(), Some(file)).inspect(|copy| copy.share_offset());
         }
     }
     result
@@ -162,9 +162,7 @@ pub fn make_socket<const N: usize>(call: Call<N>) -> Word {
     let result = call.forward();
     let fd = Fd(result as i32);
     match Thread::current().inside() {
-        Some(Inside::Program) if fd.0 >= 0 => {
-            _ = guarded(|| descriptors::assign(fd, Owner::ProgramSocket, None))
-        }
+        Some(Inside::Program) if fd.0 >= 0 => _ = descriptors::assign(fd, Owner::ProgramSocket, None),
         Some(_) => descriptors::forget(fd),
         None => {}
     }

@@ -5,103 +5,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::arguments::{Handles, Status, StatusRoom, Statuses};
 use super::binding::abi;
-use super::plain;
+use super::outcomes::Outcome;
 use super::requests::{ANY_FOR_FILES, HAS_THREADS, Pending};
+use super::wait_room::Room;
 use crate::live::layout::{Direction, FileLayer};
-use crate::preload::call::{Call, Function, Pointer, Word};
+use crate::preload::call::{Call, Function, Word};
 use crate::preload::recorder::{Depth, Span, Timed};
 use crate::preload::thread::{Inside, Thread};
 use crate::profile::Tag;
 
-/// Up to this many requests need no heap.
+/// The room for this many requests is on the stack, which is quicker to store to.
 const FEW: usize = 32;
-
-/// Which requests a call has completed.
-pub trait Outcome: Copy {
-    const HAS_ONE_STATUS: bool = false;
-    const COMPLETES_ALL: bool = false;
-
-    /// Their number, of the `count` that the call was given.
-    fn completed(self, count: usize) -> usize;
-
-    /// The place among the requests of the one that the `nth` status is for.
-    #[inline(always)]
-    fn place(self, nth: usize) -> usize {
-        nth
-    }
-}
-
-/// For what the call has stored.
-#[inline(always)]
-fn stored(ints: Pointer, nth: usize) -> usize {
-    // SAFETY: the call has not failed as a whole, so it has filled in its results. `MPI_UNDEFINED`
-    // becomes a number past every request.
-    unsafe { ints.get::<i32>(nth) as usize }
-}
-
-#[derive(Clone, Copy)]
-pub struct All;
-
-impl Outcome for All {
-    const COMPLETES_ALL: bool = true;
-
-    #[inline(always)]
-    fn completed(self, count: usize) -> usize {
-        count
-    }
-}
-
-/// With the flag.
-#[derive(Clone, Copy)]
-pub struct AllIf(pub Pointer);
-
-impl Outcome for AllIf {
-    #[inline(always)]
-    fn completed(self, count: usize) -> usize {
-        if stored(self.0, 0) != 0 { count } else { 0 }
-    }
-}
-
-/// With the index.
-#[derive(Clone, Copy)]
-pub struct Any(pub Pointer);
-
-impl Outcome for Any {
-    const HAS_ONE_STATUS: bool = true;
-
-    #[inline(always)]
-    fn completed(self, count: usize) -> usize {
-        usize::from(stored(self.0, 0) < count)
-    }
-
-    #[inline(always)]
-    fn place(self, _: usize) -> usize {
-        stored(self.0, 0)
-    }
-}
-
-/// With their number and their indices.
-#[derive(Clone, Copy)]
-pub struct Listed(pub Pointer, pub Pointer);
-
-impl Outcome for Listed {
-    #[inline(always)]
-    fn completed(self, count: usize) -> usize {
-        Some(stored(self.0, 0)).filter(|&completed| completed <= count).unwrap_or(0)
-    }
-
-    #[inline(always)]
-    fn place(self, nth: usize) -> usize {
-        stored(self.1, nth)
-    }
-}
-
-/// What a wait keeps of each request while MPI works.
-struct Room<'a> {
-    statuses: &'a mut [StatusRoom],
-    pending: &'a mut [MaybeUninit<Option<Pending>>],
-    handles: &'a mut [MaybeUninit<Word>],
-}
 
 #[inline(always)]
 pub fn complete<const N: usize, O: Outcome>(
@@ -138,29 +52,15 @@ struct Wait<const N: usize, O> {
 
 impl<const N: usize, O: Outcome> Wait<N, O> {
     #[inline(never)]
-    fn in_any_case(self) -> Word {
-        /// Only the part that is used costs anything.
-        fn part<T>(block: &mut Vec<T>, count: usize) -> Option<&mut [MaybeUninit<T>]> {
-            block.try_reserve_exact(count).ok().map(|()| block.spare_capacity_mut())
+    fn in_any_case(&self) -> Word {
+        let Some(span) = Span::enter(self.call) else { return self.call.forward() };
+        let has_requests = self.count as isize > 0 && !self.requests.0.is_null();
+        // SAFETY: the span is the program's, in this thread.
+        match has_requests.then(|| unsafe { span.recorder.wait_room.for_requests(self.count) }).flatten() {
+            Some(room) if ANY_FOR_FILES.load(Relaxed) => self.for_files_too(room),
+            Some(room) => self.for_messages(span, room),
+            None => span.run(self.call).result,
         }
-        let Self { call, count, .. } = self;
-        if count as isize <= 0 || self.requests.0.is_null() || !Thread::current().is_in_program() {
-            return plain::timed(call);
-        }
-        let is_for_files = ANY_FOR_FILES.load(Relaxed);
-        let (pending, handles) = if is_for_files || self.reads_first() { (count, 0) } else { (0, count) };
-        let mut blocks = (Vec::new(), Vec::new(), Vec::new());
-        let statuses = part(&mut blocks.0, if O::HAS_ONE_STATUS { 1 } else { count });
-        let (Some(statuses), Some(pending), Some(handles)) =
-            (statuses, part(&mut blocks.1, pending), part(&mut blocks.2, handles))
-        else {
-            return plain::timed(call);
-        };
-        let room = Room { statuses, pending, handles };
-        if is_for_files {
-            return self.for_files_too(room);
-        }
-        Span::enter(call).map_or_else(|| call.forward(), |span| self.for_messages(span, room))
     }
 
     /// Otherwise only the handles are kept, which is quicker when few of many requests complete.
@@ -256,9 +156,10 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
 
     /// A wait is MPI-IO time if it completes only file requests, or completes none and was given
     /// only those.
-    fn for_files_too(self, room: Room) -> Word {
+    #[cold]
+    fn for_files_too(&self, room: Room) -> Word {
         // MPICH may read the error field of a file request's status without having set it.
-        room.statuses.fill(StatusRoom::zeroed());
+        room.statuses[..if O::HAS_ONE_STATUS { 1 } else { self.count }].fill(StatusRoom::zeroed());
         let (call, status) = self.status.or_into(room.statuses.as_mut_ptr(), self.call);
         let pending = self.read_entries(room.pending);
         let request = |place: usize| *pending.get(place)?;

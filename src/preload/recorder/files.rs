@@ -10,12 +10,21 @@ use crate::profile::{Bytes, SIZE_BIN_EDGES};
 
 /// A file that the process has met, by the ids of its texts.
 pub struct File {
-    pub path: Id,
-    pub file_system: Id,
+    path: Id,
+    file_system: Id,
+    /// Most files have only one, which then needs no look-up.
+    first_use: Link<FileUse>,
+}
+
+impl File {
+    pub fn new(path: Id, file_system: Id) -> Self {
+        Self { path, file_system, first_use: Link::new() }
+    }
 }
 
 pub struct FileUse {
     owner: &'static Recorder,
+    layer: FileLayer,
     record: Stored<FileRecord>,
     /// By direction.
     transfers: [Link<TransferRecord>; 2],
@@ -26,11 +35,14 @@ pub struct FileUse {
 impl Recorder {
     #[inline(always)]
     pub fn file_use(&'static self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
-        self.files.get((file.path, layer as u64)).or_else(|| self.first_use(file, layer))
+        match file.first_use.get() {
+            Some(first) if std::ptr::eq(first.owner, self) && first.layer == layer => Some(first),
+            _ => self.files.get((file.path, layer as u64)).or_else(|| self.add_use(file, layer)),
+        }
     }
 
     #[cold]
-    fn first_use(&'static self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
+    fn add_use(&'static self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
         let fill = |record: &FileRecord| {
             record.path.set(file.path);
             record.file_system.set(file.file_system);
@@ -39,11 +51,14 @@ impl Recorder {
         };
         let make = || FileUse {
             owner: self,
+            layer,
             record: self.store(fill),
             transfers: Default::default(),
             ends: Default::default(),
         };
-        guarded(|| self.files.get_or_insert_with((file.path, layer as u64), make))
+        let added = guarded(|| self.files.get_or_insert_with((file.path, layer as u64), make));
+        file.first_use.set(file.first_use.get().or(added));
+        added
     }
 }
 
@@ -53,7 +68,9 @@ impl FileUse {
         self.record.operations[op as usize].add(1);
         if op == Op::Sync { &self.record.sync_ticks } else { &self.record.metadata_ticks }
             .add(timed.elapsed.0);
-        self.accessed(timed);
+        if timed.end.0 != 0 {
+            self.record.last_access.set(timed.end.0);
+        }
         if matches!(op, Op::Open | Op::CollectiveOpen) {
             self.ends.iter().for_each(|end| end.set(0));
         }
@@ -69,9 +86,11 @@ impl FileUse {
 
     #[inline(always)]
     pub fn spent(&self, direction: Direction, timed: Timed) {
-        if timed.end.0 != 0 {
-            self.transfers(direction).inspect(|transfers| transfers.ticks.add(timed.elapsed.0));
-            self.accessed(timed);
+        if timed.end.0 != 0
+            && let Some(transfers) = self.transfers(direction)
+        {
+            transfers.ticks.add(timed.elapsed.0);
+            transfers.last_access.set(timed.end.0);
         }
     }
 
@@ -110,13 +129,6 @@ impl FileUse {
 
     pub fn made(&self, direction: Direction, manner: Manner) {
         self.transfers(direction).inspect(|transfers| transfers.manners[manner as usize].add(1));
-    }
-
-    #[inline(always)]
-    fn accessed(&self, timed: Timed) {
-        if timed.end.0 != 0 {
-            self.record.last_access.set(timed.end.0);
-        }
     }
 
     #[inline(always)]

@@ -20,6 +20,7 @@ pub use span::{Depth, Span, Timed};
 use super::arena::{self, Stored};
 use super::memory::{self, Link, lock};
 use super::mpi::communicators::Route;
+use super::mpi::wait_room::WaitRoom;
 use super::table::{Shelf, Table};
 use super::thread::{Thread, guarded};
 use crate::live::layout::{
@@ -45,6 +46,7 @@ pub struct Recorder {
     bin_end: Counter,
     pub shortcuts: &'static shortcuts::Shortcuts,
     pub is_muted: bool,
+    pub wait_room: WaitRoom,
     steps: Table<sites::Step>,
     pub routes: Table<Route>,
     files: Table<FileUse>,
@@ -119,6 +121,7 @@ impl Recorder {
             bin_end: Counter::default(),
             shortcuts: shortcuts::Shortcuts::new(),
             is_muted,
+            wait_room: WaitRoom::default(),
             steps: Table::new(),
             routes: Table::new(),
             files: Table::new(),

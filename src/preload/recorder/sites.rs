@@ -7,8 +7,8 @@ use super::modules::Module;
 use super::{Epoch, Recorder};
 use crate::live::layout::{FrameRecord, FunctionRecord, Id, SiteRecord};
 use crate::preload::arena::{self, Stored};
+use crate::preload::buffer::Buffer;
 use crate::preload::call::{Caller, Function};
-use crate::preload::files::names;
 use crate::preload::loader::unwind::{self, Rule, Unwinding};
 use crate::preload::loader::{self, Object};
 use crate::preload::run;
@@ -237,7 +237,7 @@ fn short_name(short: &str, tag: Tag, is_mpi: bool) -> Id {
         Tag::IndependentIo if is_wait => ("m", ""),
         _ => ("", ""),
     };
-    arena::text(names::Buffer::<48>::of(format_args!("{prefix}{short}{suffix}")).as_c_str().to_bytes())
+    arena::text(Buffer::<48>::of(format_args!("{prefix}{short}{suffix}")).as_c_str().to_bytes())
 }
 
 fn is_runtime(object: &Object) -> bool {

@@ -74,7 +74,7 @@ fn with_room<T>(work: impl FnOnce() -> T) {
 /// One line on standard error, with no heap and whatever has become of that descriptor.
 fn say(message: std::fmt::Arguments) {
     let _harmless = HarmlessWrites::begin();
-    let line = super::files::names::Buffer::<2048>::of(format_args!("mpiprof: {message}\n"));
+    let line = super::buffer::Buffer::<2048>::of(format_args!("mpiprof: {message}\n"));
     let line = line.as_c_str().to_bytes();
     // SAFETY: the bytes are readable. The raw call is no point of thread cancellation.
     unsafe { libc::syscall(libc::SYS_write, libc::STDERR_FILENO, line.as_ptr(), line.len()) };

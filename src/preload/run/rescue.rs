@@ -16,7 +16,7 @@ use super::say;
 use crate::live::layout::Header;
 use crate::live::{Description, Fate, Job, Leftover, leftovers};
 use crate::preload::arena;
-use crate::preload::files::names::Buffer;
+use crate::preload::buffer::Buffer;
 use crate::preload::thread::errno;
 use crate::profile::{Nanos, Profile};
 use crate::publish::system::{HarmlessWrites, c_path, user_id};
