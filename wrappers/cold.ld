@@ -3,8 +3,13 @@
  * memory of every rank. */
 SECTIONS {
     .text.seldom : {
+        /* The first pattern that fits wins. These every rank runs at its end, so they stay beside the rest. */
+        *(.text.*chrono*format* .text.*7publish6system* .text.*insert*12put_in_order* .text.*btree*7symbols6Module*)
+        *(.text.*postcard*7symbols6Module* .text.*drop_in_place*7publish11Destination* .text._RNC*12put_in_order*)
+
+        *(.text.MPI_* .text.PMPI_* .text.*chrono*tz_info*)
         *(.text.*7mpiprof6report* .text.*7mpiprof8analysis* .text.*4live7symbols6Module*)
-        *(.text.*maud* .text.*serde_json* .text.*textwrap* .text.*sha2* .text.*base64* .text.*chrono*format*)
+        *(.text.*maud* .text.*serde_json* .text.*textwrap* .text.*sha2* .text.*base64*)
         *(.text.*addr2line* .text.*demangle* .text.*object*read* .text.*backtrace*)
         *(.text.*gimli*read*dwarf* .text.*gimli*read*unit* .text.*gimli*read*line* .text.*gimli*read*abbrev*)
         *(.text.*gimli*read*lists* .text.*miniz_oxide* .text.*zlib* .text.*ruzstd* .text.*flate2*)
