@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::profile::{Bytes, Nanos, Tally};
+use crate::profile::{Bytes, Nanos};
 
 /// `part / whole`, or 0 where there is no whole.
 pub fn ratio(part: u64, whole: u64) -> f64 {
@@ -37,12 +37,6 @@ pub fn scaled(time: Nanos, factor: f64) -> Nanos {
 
 pub fn sum(counts: impl IntoIterator<Item = u64>) -> u64 {
     counts.into_iter().fold(0, u64::saturating_add)
-}
-
-pub fn total(tallies: impl IntoIterator<Item = Tally>) -> Tally {
-    let mut sum = Tally::default();
-    tallies.into_iter().for_each(|tally| sum += tally);
-    sum
 }
 
 /// The first of the items with the largest key, so that a tie names the lowest rank.

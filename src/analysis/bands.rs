@@ -66,7 +66,7 @@ impl Bands {
             let mut sum = Split::default();
             ranks.iter().for_each(|rank| sum += rank.split);
             let most = [0, 1, 2].map(|part| {
-                first_max(ranks.iter().map(|rank| (rank.rank, parts(rank.split)[part])), |rank| rank.1)
+                first_max(ranks.iter().map(|rank| (rank.rank, rank.split.parts()[part])), |rank| rank.1)
                     .unwrap_or_default()
             });
             times[band] = Some(BandTime { mean: sum.mean(ranks.len() as u64), most });
@@ -86,11 +86,6 @@ impl Bands {
     }
 }
 
-/// Computation, communication and I/O, in the order of [`Split::shares`].
-pub fn parts(split: Split) -> [Nanos; 3] {
-    [split.compute, split.comm, split.io]
-}
-
 /// The ranks that are on another node than the rank before them.
 pub fn node_starts(profile: &Profile) -> Vec<WorldRank> {
     profile.ranks.windows(2).filter(|pair| pair[0].host != pair[1].host).map(|pair| pair[1].rank).collect()
@@ -105,7 +100,7 @@ pub fn standouts(analysis: &Analysis, most: usize) -> BTreeSet<usize> {
     }
     let (each, mut chosen) = (most / 6, BTreeSet::new());
     for part in 0..3 {
-        order.sort_unstable_by_key(|&at| (Reverse(parts(analysis.ranks[at].split)[part]), at));
+        order.sort_unstable_by_key(|&at| (Reverse(analysis.ranks[at].split.parts()[part]), at));
         chosen.extend(order[..each].iter().chain(&order[order.len() - each..]));
     }
     chosen
@@ -114,5 +109,5 @@ pub fn standouts(analysis: &Analysis, most: usize) -> BTreeSet<usize> {
 /// The largest share of communication, and of I/O, in any of the bins.
 pub fn peak_shares(timelines: &[Vec<Bin>]) -> [f64; 2] {
     let bins = || timelines.iter().flatten().map(|bin| bin.split);
-    [1, 2].map(|part| bins().map(|split| ratio(parts(split)[part].0, split.wall.0)).fold(0.0, f64::max))
+    [1, 2].map(|part| bins().map(|split| ratio(split.parts()[part].0, split.wall.0)).fold(0.0, f64::max))
 }

@@ -68,8 +68,7 @@ pub fn by_function<'a>(analysis: &Analysis<'a>) -> Vec<FunctionFigures<'a>> {
         for &(id, tally) in &rank.functions {
             let (sum, ranks, slowest) = &mut sums[usize::from(id.0)];
             if *ranks == 0 || tally.time > slowest.time {
-                *slowest =
-                    RankCost { rank: rank.rank, time: tally.time, bytes: tally.bytes_out + tally.bytes_in };
+                *slowest = tally.cost_on(rank.rank);
             }
             *sum += tally;
             *ranks += 1;

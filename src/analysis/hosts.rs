@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::arithmetic::grouped;
 use crate::profile::{Node, Profile, Rank};
 
 #[derive(Clone, Debug)]
@@ -16,14 +17,11 @@ pub struct Host<'a> {
 /// In the order of their lowest ranks.
 pub fn hosts(profile: &Profile) -> Vec<Host<'_>> {
     let nodes: HashMap<&str, &Node> = profile.nodes.iter().map(|node| (node.host.as_str(), node)).collect();
-    let (mut hosts, mut index_of) = (Vec::new(), HashMap::new());
-    for rank in &profile.ranks {
-        let name = rank.host.as_str();
-        let index = *index_of.entry(name).or_insert_with(|| {
-            hosts.push(Host { name, node: nodes.get(name).copied(), ranks: Vec::new() });
-            hosts.len() - 1
-        });
-        hosts[index].ranks.push(rank);
-    }
-    hosts
+    grouped(&profile.ranks, |rank| &rank.host)
+        .into_iter()
+        .map(|ranks| {
+            let name = ranks[0].host.as_str();
+            Host { name, node: nodes.get(name).copied(), ranks }
+        })
+        .collect()
 }

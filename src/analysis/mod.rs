@@ -46,7 +46,7 @@ pub struct Analysis<'a> {
     pub ranks: Vec<RankFigures>,
     pub summary: Summary,
     /// The findings and the network section both need this search.
-    reordering: OnceCell<Option<network::Reordering>>,
+    reordering: OnceCell<Option<placement::Reordering>>,
 }
 
 impl<'a> Analysis<'a> {

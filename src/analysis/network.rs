@@ -7,7 +7,6 @@ use std::collections::{BTreeSet, HashMap};
 use super::Analysis;
 use super::arithmetic::ratio;
 use super::hosts::hosts;
-use super::placement::Job;
 use crate::profile::{Bytes, Node, TcpTraffic};
 
 /// What a rank may send to its launcher's daemon, over TCP, whatever carries its messages.
@@ -18,11 +17,6 @@ const CHATTER_PER_PEER: u64 = 300;
 const ALL: f64 = 0.9;
 /// It has no part in them if it grew by less than this share.
 const NONE: f64 = 0.01;
-/// Reordering pays if it moves this share of the bytes on-node...
-const WORTHWHILE_GAIN: f64 = 0.1;
-/// ...and communication takes this share of the time.
-const WORTHWHILE_TIME: f64 = 0.05;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transport {
     /// No messages can have gone this way.
@@ -181,42 +175,5 @@ impl Evidence {
 
     fn is_not_in(&self, counted: Bytes) -> bool {
         ratio(counted.0, self.expected()) < 1.0 - ALL
-    }
-}
-
-/// What a better rank order would bring on the same nodes, at the least.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reordering {
-    pub measured_share: f64,
-    pub possible_share: f64,
-    /// The bytes that would no longer leave their nodes.
-    pub saved: Bytes,
-    /// Of the wall time.
-    pub communication_share: f64,
-}
-
-impl Reordering {
-    /// None if no better order was found. The first call searches, which takes up to a second for a large job.
-    pub fn of(analysis: &Analysis) -> Option<Self> {
-        *analysis.reordering.get_or_init(|| Self::search(analysis))
-    }
-
-    fn search(analysis: &Analysis) -> Option<Self> {
-        let summary = &analysis.summary;
-        let has_choice = summary.nodes > 1 && summary.nodes < analysis.ranks.len();
-        let job = has_choice.then(|| Job::of(analysis))?.ok()?;
-        let better = job.quickly_placed();
-        let saved = job.off_node(&job.measured) - job.off_node(&better);
-        (saved > Bytes(0)).then(|| Self {
-            measured_share: job.on_node_share(&job.measured),
-            possible_share: job.on_node_share(&better),
-            saved,
-            communication_share: analysis.share(summary.summed.comm),
-        })
-    }
-
-    pub fn pays(&self) -> bool {
-        self.possible_share - self.measured_share >= WORTHWHILE_GAIN
-            && self.communication_share >= WORTHWHILE_TIME
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, Index, IndexMut};
 
-use super::arithmetic::{mean, portion, rate, share, total};
+use super::arithmetic::{mean, portion, rate, share};
 use crate::profile::{Bytes, Function, Nanos, Profile, Rank, Tag, Tally, WorldRank};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,7 +52,7 @@ pub struct Groups([Tally; Group::ALL.len()]);
 
 impl Groups {
     pub fn sum(&self, groups: &[Group]) -> Tally {
-        total(groups.iter().map(|&group| self[group]))
+        groups.iter().map(|&group| self[group]).sum()
     }
 }
 
@@ -92,9 +92,14 @@ impl Split {
         Self::fit(mean(self.wall, count), mean(self.comm, count), mean(self.io, count))
     }
 
-    /// Of computation, communication and I/O, from 0 to 1.
+    /// Computation, communication and I/O.
+    pub fn parts(self) -> [Nanos; 3] {
+        [self.compute, self.comm, self.io]
+    }
+
+    /// Of the [`Self::parts`], from 0 to 1.
     pub fn shares(self) -> [f64; 3] {
-        [self.compute, self.comm, self.io].map(|part| share(part, self.wall))
+        self.parts().map(|part| share(part, self.wall))
     }
 }
 
@@ -213,7 +218,7 @@ impl RankFigures {
             groups,
             sent: flow(comm.bytes_out, comm.time),
             received: flow(comm.bytes_in, comm.time),
-            io: flow(io.bytes_out + io.bytes_in, io.time),
+            io: flow(io.bytes(), io.time),
             written: flow(io.bytes_out, write_time),
             read: flow(io.bytes_in, read_time),
         }

@@ -1,6 +1,5 @@
 //! I/O totals under the names of Darshan's counters, which its users' scripts search for.
 
-use super::arithmetic::sum;
 use crate::profile::{FileCounts, Layer, Nanos, Profile, SIZE_BINS, Transfers};
 
 pub const SIZE_BIN_NAMES: [&str; SIZE_BINS] =
@@ -17,11 +16,6 @@ pub fn layer_total(profile: &Profile, layer: Layer) -> FileCounts {
     let mut total = FileCounts::default();
     profile.files.iter().filter(|file| file.layer == layer).for_each(|file| total.add(&file.counts));
     total
-}
-
-/// The MPI-IO calls that are blocking and not collective.
-pub fn independent(transfers: &Transfers) -> u64 {
-    transfers.calls.saturating_sub(sum([transfers.collective, transfers.split, transfers.nonblocking]))
 }
 
 /// Every counter, such as `POSIX_BYTES_READ`, also where it is zero.
@@ -62,7 +56,7 @@ fn counters(layer: Layer, counts: &FileCounts) -> Vec<(String, Total)> {
         Layer::Mpiio => vec![
             one("INDEP_OPENS", counts.opens.saturating_sub(counts.collective_opens)),
             one("COLL_OPENS", counts.collective_opens),
-            both("INDEP_", independent),
+            both("INDEP_", Transfers::independent),
             both("COLL_", |t| t.collective),
             both("SPLIT_", |t| t.split),
             both("NB_", |t| t.nonblocking),

@@ -1,7 +1,6 @@
 //! `mpiprof csv`: one table for scripts.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
@@ -26,6 +25,6 @@ impl Arguments {
         let table = TABLES.iter().find(|table| table.name == self.table).ok_or("there is no such table")?;
         let profile = progress::load(&self.profile)?;
         progress::print(|out| table.write(&profile, out))?;
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! `mpiprof diff`: what changed between two runs.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use super::{Outcome, is_closed_pipe, progress};
 use crate::analysis::Analysis;
@@ -38,7 +37,7 @@ impl Arguments {
             Err(error) if !is_closed_pipe(&error) => return Err(error.into()),
             _ => {}
         }
-        let Some(limit) = self.fail_above else { return Ok(ExitCode::SUCCESS) };
+        let Some(limit) = self.fail_above else { return Ok(()) };
         if let Some((name, _)) = names.iter().zip(&profiles).find(|(_, profile)| !profile.run.complete) {
             return Err(format!("{name:?} is of an incomplete run, so --fail-above cannot pass").into());
         }
@@ -52,7 +51,7 @@ impl Arguments {
                 )
                 .into())
             }
-            Some(_) => Ok(ExitCode::SUCCESS),
+            Some(_) => Ok(()),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use super::{Outcome, complain, is_closed_pipe, progress};
+use crate::analysis::Analysis;
 use crate::publish::{cause, is_free_for_page, shown, write_file};
 use crate::report::html;
 
@@ -41,7 +41,7 @@ impl Arguments {
             }
         }
         let mut page = Vec::new();
-        progress::while_doing("drawing the page", || html::write(&profile, &mut page))?;
+        progress::while_doing("drawing the page", || html::write(&Analysis::of(&profile), &mut page))?;
         match write_file(&path, &|to: &mut dyn Write| to.write_all(&page)) {
             Err(error) if !is_closed_pipe(&error) => {
                 return Err(format!("cannot write the page to {}: {}", shown(&path), cause(&error)).into());
@@ -49,6 +49,6 @@ impl Arguments {
             _ if self.output.is_none() => complain(&format!("the page is in {}", shown(&path))),
             _ => {}
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -21,14 +21,18 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use arguments::Request;
 
 /// What a subcommand returns. An error is printed as one line.
-type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// A failure whose causes have been printed.
+#[derive(Debug, thiserror::Error)]
+#[error("see above")]
+struct AlreadyTold;
 
 #[derive(Parser)]
 #[command(name = "mpiprof", version)]
@@ -112,8 +116,8 @@ fn finish(work: impl FnOnce() -> Outcome) -> u8 {
         unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
     match work() {
-        // An `ExitCode` does not tell its number.
-        Ok(code) => (0..=u8::MAX).find(|&status| ExitCode::from(status) == code).unwrap_or(1),
+        Ok(()) => 0,
+        Err(error) if error.is::<AlreadyTold>() => 1,
         Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => 0,
         Err(error) => {
             complain(&error.to_string());
@@ -126,10 +130,14 @@ fn is_closed_pipe(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::BrokenPipe
 }
 
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
+    identity(one).is_some_and(|it| Some(it) == identity(other))
+}
+
 /// Fails where `output` is the profile, under any name.
 fn refuse_to_replace(profile: &Path, output: &Path) -> Result<(), String> {
-    let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
-    if identity(output).is_some_and(|it| Some(it) == identity(profile)) {
+    if is_same_file(profile, output) {
         return Err(format!("-o names the profile itself, {}", crate::publish::shown(profile)));
     }
     Ok(())
@@ -137,7 +145,7 @@ fn refuse_to_replace(profile: &Path, output: &Path) -> Result<(), String> {
 
 fn print(text: &str) -> Outcome {
     io::stdout().write_all(text.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// One write, so that the lines of several ranks do not mix.

@@ -11,7 +11,7 @@ use super::placement_file::FileOptions;
 use crate::analysis::Analysis;
 use crate::analysis::placement::{Advice, Job, JobError, Objective, node_sizes, parse_order};
 use crate::publish::{cause, shown};
-use crate::report::placement::comparison;
+use crate::report::orders::comparison;
 
 #[derive(clap::Args)]
 pub struct Arguments {

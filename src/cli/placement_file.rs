@@ -5,32 +5,31 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::num::NonZeroU16;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use super::Outcome;
 use crate::analysis::binding::Seating;
 use crate::analysis::hosts::Host;
 use crate::analysis::placement::Placement;
 use crate::profile::Run;
-use crate::publish::{cause, shown};
+use crate::publish::{cause, shown, write_file};
 use crate::report::format::counted;
 use crate::report::placement::{Format, Plan, is_open_mpi_5};
 
 #[derive(clap::Args)]
 pub struct FileOptions {
-    /// The launcher that will read the file [default: that of the profile's MPI; without one, cray]
+    /// The launcher that will read the file [default: cray; for place, that of the run's MPI]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// Write the placement to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The nodes' names, separated by commas or spaces [default: the run's]
+    /// The nodes' names, separated by commas or spaces [default for place: the run's]
     #[arg(long, value_name = "NAMES")]
     hosts: Option<String>,
     /// For openmpi: call the nodes +n0, +n1 and so on, to suit any batch job [default with Open MPI 5]
     #[arg(long, conflicts_with = "hosts")]
     relative_hosts: bool,
-    /// The cores that a node's ranks divide among them, for openmpi [default: the run's, or one a rank]
+    /// The cores that a node's ranks divide among them, for openmpi [default: one a rank; for place, the run's]
     #[arg(long, value_name = "N")]
     cores_per_node: Option<NonZeroU16>,
 }
@@ -68,8 +67,7 @@ impl FileOptions {
         notes.extend(plan.caveats().map(String::from));
         let file = match &self.output {
             Some(path) => {
-                std::fs::File::create(path)
-                    .and_then(|mut file| plan.write_file(&mut file))
+                write_file(path, &|to| plan.write_file(to))
                     .map_err(|error| format!("cannot write {}: {}", shown(path), cause(&error)))?;
                 notes.push("Launch with:".into());
                 path.to_string_lossy()
@@ -82,7 +80,7 @@ impl FileOptions {
         };
         notes.push(plan.launch_line(&file));
         notes.iter().try_for_each(|line| writeln!(io::stderr(), "{}", line.trim_end()))?;
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 
     fn host_names(&self, run_had: &[Host], nodes: usize) -> Result<Option<Vec<String>>, Box<dyn Error>> {

@@ -1,12 +1,11 @@
 //! `mpiprof report`: the text report again, whole or in part.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::{Outcome, progress};
-use crate::analysis::RankSet;
+use super::{Outcome, complain, progress};
+use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Mode, WorldRank};
 use crate::report::sections::SECTIONS;
 use crate::report::{self, Selection};
@@ -43,7 +42,10 @@ impl Arguments {
             SECTIONS.iter().filter(|s| names.iter().any(|name| name == s.name)).collect()
         };
         let selection = Selection { sections: self.sections.map(named), ranks: self.ranks };
-        progress::print(|out| report::text(&profile, &selection, out))?;
-        Ok(ExitCode::SUCCESS)
+        let empty = progress::print(|out| report::text(&Analysis::of(&profile), &selection, out))?;
+        for section in empty.iter().filter(|_| selection.sections.is_some()) {
+            complain(&format!("this run recorded nothing for the section {}", section.name));
+        }
+        Ok(())
     }
 }

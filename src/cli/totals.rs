@@ -1,7 +1,6 @@
 //! `mpiprof totals`: I/O totals under Darshan's names.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use super::{Outcome, progress};
 use crate::report::totals;
@@ -15,6 +14,6 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Outcome {
         totals::write(&progress::load(&self.profile)?, &mut std::io::stdout().lock())?;
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -6,11 +6,14 @@
 mod counters;
 mod files;
 mod jobs;
+mod latency;
 pub mod layout;
 pub mod leftovers;
+mod messages;
 mod rank;
 mod symbols;
 mod timeline;
+mod unfinished;
 
 pub use counters::{Closing, Counters, Damage, Description, Fate};
 pub use jobs::{Job, Leftover};

@@ -5,22 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::counters::{Counters, Damage, Fate};
 use super::layout::{
-    CommunicatorRecord, Counter, FileRecord, FrameRecord, FunctionRecord, Id, ModuleRecord, Op, PeerRecord,
-    RegionRecord, SiteRecord, ThreadRecord,
+    CommunicatorRecord, Counter, FileRecord, FrameRecord, FunctionRecord, Id, ModuleRecord, Op, RegionRecord,
+    SiteRecord, ThreadRecord,
 };
 use super::symbols::{Addresses, Module, Symbols};
 use crate::profile::merge::upsert;
 use crate::profile::{
-    Bytes, Communicator, Ending, Frame, Function, FunctionId, Nanos, Node, OpenCall, Profile, Rank, RankCost,
-    Region, Site, SizeCounts, Spread, Tag, Tally, Traffic, Unfinished, WorldRank,
+    Bytes, Communicator, Frame, Function, FunctionId, Nanos, Node, Profile, Rank, RankCost, Region, Site,
+    SizeCounts, Spread, Tag, Tally,
 };
-
-/// The message matrix holds about this many pairs, so that an all-to-all pattern cannot make a
-/// profile quadratic. Each rank keeps its share of them, but never fewer than [`FEWEST_PEERS`].
-const MOST_PAIRS: usize = 1 << 22;
-const FEWEST_PEERS: usize = 32;
-/// A thread whose latest call was a test or a probe, at most this long ago, is still polling.
-const BETWEEN_POLLS: Nanos = Nanos(100_000_000);
 
 /// What the reader knows of a rank that has left no last word.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +23,7 @@ pub struct Observation {
     pub at: Option<Nanos>,
 }
 
-type FunctionIds = HashMap<Id, FunctionId>;
+pub(super) type FunctionIds = HashMap<Id, FunctionId>;
 
 impl Counters<'_> {
     /// `CLOCK_MONOTONIC` at the last moment that the counters tell of.
@@ -57,7 +50,7 @@ impl Counters<'_> {
         let mut tallies = BTreeMap::<FunctionId, Tally>::new();
         sites.iter().for_each(|site| *tallies.entry(site.function).or_default() += site.tally);
         let overhead = self.count_untimed_calls(&mut functions, &tallies);
-        let (messages, other_messages) = self.messages()?;
+        let (messages, other_messages) = self.messages();
         let rank = Rank {
             rank: description.rank,
             host: description.host.clone(),
@@ -102,7 +95,7 @@ impl Counters<'_> {
     }
 
     /// In ticks.
-    fn end(&self, seen: Observation) -> u64 {
+    pub(super) fn end(&self, seen: Observation) -> u64 {
         let (start, stop) = (self.header.start.get(), self.header.stop.get());
         if stop != 0 {
             return stop;
@@ -191,13 +184,13 @@ impl Counters<'_> {
             }
         }
         for Site { tally, spread, .. } in &mut sites {
-            *spread = self.spread(tally.time, tally.bytes_out + tally.bytes_in);
+            *spread = self.spread(tally.time, tally.bytes());
         }
         Ok(sites)
     }
 
     /// From the innermost frame to `outermost`.
-    fn frames(&self, outermost: Id, symbols: &Symbols) -> Result<Vec<Frame>, Damage> {
+    pub(super) fn frames(&self, outermost: Id, symbols: &Symbols) -> Result<Vec<Frame>, Damage> {
         let depth = usize::from(self.description.call_depth);
         let mut frames = Vec::new();
         let mut next = outermost;
@@ -218,30 +211,6 @@ impl Counters<'_> {
             path: self.bytes(record.path.get())?.into(),
             build_id: self.bytes(record.build_id.get())?.into(),
         })
-    }
-
-    fn peer(&self, rank_plus_one: &Counter) -> Option<WorldRank> {
-        let rank = u32::try_from(rank_plus_one.get().checked_sub(1)?).ok();
-        rank.filter(|&rank| rank < self.description.run.size).map(WorldRank)
-    }
-
-    fn messages(&self) -> Result<(Vec<(WorldRank, Traffic)>, Traffic), Damage> {
-        let mut by_peer = BTreeMap::<Option<WorldRank>, Traffic>::new();
-        for (_, peer) in self.all::<PeerRecord>().filter(|(_, peer)| peer.messages.get() > 0) {
-            let traffic = Traffic { messages: peer.messages.get(), bytes: Bytes(peer.bytes.get()) };
-            *by_peer.entry(self.peer(&peer.rank)).or_default() += traffic;
-        }
-        let mut other = by_peer.remove(&None).unwrap_or_default();
-        let mut kept: Vec<_> =
-            by_peer.into_iter().filter_map(|(rank, traffic)| Some((rank?, traffic))).collect();
-        let most = (MOST_PAIRS / self.description.run.size as usize).max(FEWEST_PEERS);
-        if kept.len() > most {
-            kept.sort_by_key(|(_, traffic)| std::cmp::Reverse(traffic.bytes));
-            kept.drain(most..).for_each(|(_, traffic)| other += traffic);
-            kept.sort_by_key(|(rank, _)| *rank);
-            kept.shrink_to_fit();
-        }
-        Ok((kept, other))
     }
 
     fn communicators(&self) -> Result<Vec<Communicator>, Damage> {
@@ -286,38 +255,5 @@ impl Counters<'_> {
             region.spread = self.spread(region.time, region.comm_bytes + region.io_bytes);
         }
         Ok(regions)
-    }
-
-    fn unfinished(
-        &self,
-        functions: &[Function],
-        ids: &FunctionIds,
-        symbols: &Symbols,
-        seen: Observation,
-    ) -> Unfinished {
-        let end = self.end(seen);
-        // A running rank may have moved on to a site that is newer than this reading.
-        let open_call = |thread: ThreadRecord| {
-            let site: SiteRecord = self.get(thread.call_site.get()).ok()?;
-            let function = *ids.get(&site.function.get())?;
-            let is_open = thread.call_start.get() > thread.call_end.get();
-            let is_polling = functions[usize::from(function.0)].is_poll()
-                && self.nanos(end.saturating_sub(thread.call_end.get())) < BETWEEN_POLLS;
-            (is_open || is_polling).then_some(OpenCall {
-                function,
-                frame: self.frames(site.frame.get(), symbols).ok()?.into_iter().next(),
-                peer: self.peer(&thread.call_peer),
-                duration: self.nanos(if is_open { end.saturating_sub(thread.call_start.get()) } else { 0 }),
-            })
-        };
-        let threads = self.all::<ThreadRecord>().map(|(_, thread)| thread);
-        let mut open_calls: Vec<_> = threads.filter_map(open_call).collect();
-        open_calls.sort_by_key(|call| std::cmp::Reverse(call.duration));
-        let ending = match self.fate() {
-            Some(Fate::Ended(ending)) => ending,
-            _ if seen.running => Ending::Running,
-            _ => Ending::Unknown,
-        };
-        Unfinished { ending, open_calls }
     }
 }

@@ -46,9 +46,7 @@ impl Counters<'_> {
             let nanos = ticks.into_iter().map(|ticks| self.nanos(ticks).0).collect();
             adding_up_to(total.time.0, nanos).map(Nanos).collect()
         };
-        let bytes = |bytes, total: Tally| {
-            adding_up_to((total.bytes_out + total.bytes_in).0, bytes).map(Bytes).collect()
-        };
+        let bytes = |bytes, total: Tally| adding_up_to(total.bytes().0, bytes).map(Bytes).collect();
         Timeline {
             bin_width: self.nanos(1 << shift).max(Nanos(1)),
             comm_time: time(comm_ticks, totals[0]),

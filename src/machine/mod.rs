@@ -7,7 +7,7 @@ mod node;
 mod sockets;
 mod usage;
 
-use std::ffi::CStr;
+use std::ffi::{CStr, OsString};
 use std::path::Path;
 
 pub use node::Fabric;
@@ -15,6 +15,19 @@ pub use sockets::{Sockets, open_sockets};
 pub use usage::Usage;
 
 use crate::profile::{Nanos, text_of};
+
+/// Where launchers put a process's rank. Those of `mpiexec` come first, since the batch system's
+/// may be inherited from the job script.
+const RANK_VARIABLES: [&str; 8] = [
+    "OMPI_COMM_WORLD_RANK",
+    "PMI_RANK",
+    "PMIX_RANK",
+    "PMI_ID",
+    "MV2_COMM_WORLD_RANK",
+    "PALS_RANKID",
+    "ALPS_APP_PE",
+    "SLURM_PROCID",
+];
 
 /// The name of this host. Ranks that give the same name are on one node.
 pub fn host() -> String {
@@ -25,12 +38,17 @@ pub fn host() -> String {
 }
 
 /// This process's rank as its launcher tells it, before MPI can be asked.
-pub fn launcher_rank() -> Option<String> {
-    let names = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"];
-    names.iter().find_map(|name| std::env::var(name).ok())
+pub fn launcher_rank() -> Option<OsString> {
+    RANK_VARIABLES.iter().find_map(std::env::var_os)
+}
+
+/// True also where no launcher gave a rank.
+pub fn is_first_rank() -> bool {
+    launcher_rank().is_none_or(|rank| rank == "0")
 }
 
 /// `CLOCK_MONOTONIC`, which all processes of a node share.
+#[cold]
 pub fn monotonic() -> Nanos {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{names_in, read};
-use crate::profile::{Bytes, Nanos, Resources, ranges_of};
+use crate::profile::{Bytes, Nanos, Resources};
 
 /// The process's running totals at one moment.
 pub struct Usage(Resources);
@@ -49,6 +49,18 @@ impl Usage {
             processors: ranges_of(processors()),
         }
     }
+}
+
+/// Numbers as inclusive ranges, each as long as their order allows.
+fn ranges_of(numbers: impl IntoIterator<Item = u32>) -> Vec<(u32, u32)> {
+    let mut ranges: Vec<(u32, u32)> = Vec::new();
+    for number in numbers {
+        match ranges.last_mut() {
+            Some((_, last)) if last.checked_add(1) == Some(number) => *last = number,
+            _ => ranges.push((number, number)),
+        }
+    }
+    ranges
 }
 
 /// The number after `key` at the start of a line, or 0.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::cpu;
 use crate::live::layout::Header;
+use crate::machine::monotonic;
 
 /// A reading of the clock, or the difference of two.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -31,7 +32,7 @@ pub struct Reading {
 impl Reading {
     /// The tightest of a few tries, since the thread may be interrupted between the two clocks.
     pub fn now() -> Self {
-        let tries = [(); 4].map(|()| (now(), monotonic(), now()));
+        let tries = [(); 4].map(|()| (now(), monotonic().0, now()));
         let (before, nanos, after) =
             tries.into_iter().min_by_key(|(a, _, b)| b.since(*a).0).unwrap_or_default();
         Self { ticks: Ticks(before.0 + after.since(before).0 / 2), nanos }
@@ -48,7 +49,7 @@ pub fn start() {
 
 #[inline(always)]
 pub fn now() -> Ticks {
-    Ticks(if USES_MONOTONIC.load(Relaxed) { monotonic() } else { cpu::cycle_counter() })
+    Ticks(if USES_MONOTONIC.load(Relaxed) { monotonic().0 } else { cpu::cycle_counter() })
 }
 
 pub fn uses_cycle_counter() -> bool {
@@ -69,12 +70,4 @@ pub fn cost() -> Ticks {
         (0..64).fold(start, |_, _| now()).since(start).0
     };
     Ticks(16 * (0..4).map(|_| sixty_four()).min().unwrap_or(0))
-}
-
-#[cold]
-fn monotonic() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }

@@ -115,6 +115,11 @@ impl FileCounts {
 }
 
 impl Transfers {
+    /// The MPI-IO calls that are blocking and not collective.
+    pub fn independent(&self) -> u64 {
+        [self.collective, self.split, self.nonblocking].into_iter().fold(self.calls, u64::saturating_sub)
+    }
+
     pub fn add(&mut self, other: &Self) {
         add_counts([
             (&mut self.calls, other.calls),

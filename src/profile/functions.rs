@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Nanos};
+use super::{Bytes, Nanos, RankCost, WorldRank};
 
 /// An index into [`Profile::functions`](super::Profile::functions).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -120,6 +120,25 @@ pub struct Tally {
     pub bytes_in: Bytes,
     /// Under `-cblk`, the part of `time` that a blocking collective spent waiting for other ranks.
     pub waiting: Nanos,
+}
+
+impl Tally {
+    /// In both directions.
+    pub fn bytes(&self) -> Bytes {
+        self.bytes_out + self.bytes_in
+    }
+
+    pub fn cost_on(&self, rank: WorldRank) -> RankCost {
+        RankCost { rank, time: self.time, bytes: self.bytes() }
+    }
+}
+
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        let mut sum = Self::default();
+        tallies.for_each(|tally| sum += tally);
+        sum
+    }
 }
 
 impl std::ops::AddAssign for Tally {

@@ -43,15 +43,3 @@ pub struct TcpTraffic {
     pub on_node: Bytes,
     pub off_node: Bytes,
 }
-
-/// Numbers as inclusive ranges, each as long as their order allows.
-pub fn ranges_of(numbers: impl IntoIterator<Item = u32>) -> Vec<(u32, u32)> {
-    let mut ranges: Vec<(u32, u32)> = Vec::new();
-    for number in numbers {
-        match ranges.last_mut() {
-            Some((_, last)) if last.checked_add(1) == Some(number) => *last = number,
-            _ => ranges.push((number, number)),
-        }
-    }
-    ranges
-}

@@ -180,7 +180,7 @@ fn join_files(sum: &mut FileUse, other: FileUse) {
 }
 
 fn join_sites(sum: &mut Site, other: Site) {
-    let totals = |site: &Site| (site.tally.time, site.tally.bytes_out + site.tally.bytes_in);
+    let totals = |site: &Site| (site.tally.time, site.tally.bytes());
     sum.spread = joined([(sum.spread, totals(sum)), (other.spread, totals(&other))]);
     sum.tally += other.tally;
 }

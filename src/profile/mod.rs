@@ -66,6 +66,16 @@ pub struct Run {
     pub complete: bool,
 }
 
+impl Run {
+    /// The most ranks that a profile or a placement may have.
+    pub const MOST_RANKS: u32 = 1 << 24;
+
+    /// The executable's name, without its folder.
+    pub fn program(&self) -> Option<&str> {
+        self.command.first()?.rsplit('/').next().filter(|name| !name.is_empty())
+    }
+}
+
 /// What was recorded, beside MPI-IO and the program's own POSIX I/O.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

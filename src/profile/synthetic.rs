@@ -58,7 +58,7 @@ pub fn profile(size: u32) -> Profile {
 /// What some ranks of a job of `size` recorded: `rank..rank + 1` is what one brings to a merge.
 pub fn part(ranks: Range<u32>, size: u32) -> Profile {
     let spread = |tally_on: &dyn Fn(u32) -> Tally| spread(ranks.clone(), tally_on);
-    let sum = |tally_on: &dyn Fn(u32) -> Tally| total(ranks.clone().map(tally_on));
+    let sum = |tally_on: &dyn Fn(u32) -> Tally| ranks.clone().map(tally_on).sum::<Tally>();
     let sites = (0..SITES).map(|index| {
         let function = index % FUNCTIONS.len();
         let parts = (SITES - function).div_ceil(FUNCTIONS.len()) as u64;
@@ -154,22 +154,12 @@ fn tally(row: &Row, rank: u32) -> Tally {
     }
 }
 
-fn total(tallies: impl Iterator<Item = Tally>) -> Tally {
-    let mut sum = Tally::default();
-    tallies.for_each(|tally| sum += tally);
-    sum
-}
-
 fn tagged(tags: fn(Tag) -> bool, rank: u32) -> Tally {
-    total(FUNCTIONS.iter().filter(|row| tags(row.2) && row.1 != "init").map(|row| tally(row, rank)))
+    FUNCTIONS.iter().filter(|row| tags(row.2) && row.1 != "init").map(|row| tally(row, rank)).sum()
 }
 
 fn spread(ranks: Range<u32>, tally_on: &dyn Fn(u32) -> Tally) -> Spread {
-    let cost = |rank| {
-        let tally = tally_on(rank);
-        RankCost { rank: WorldRank(rank), time: tally.time, bytes: tally.bytes_out + tally.bytes_in }
-    };
-    let costs: Vec<RankCost> = ranks.map(cost).collect();
+    let costs: Vec<RankCost> = ranks.map(|rank| tally_on(rank).cost_on(WorldRank(rank))).collect();
     let mean = |of: &dyn Fn(f64) -> f64| {
         costs.iter().map(|c| of(c.time.seconds())).sum::<f64>() / costs.len() as f64
     };
@@ -207,8 +197,7 @@ fn file(path: String, layer: Layer, ranks: Range<u32>, tags: fn(Tag) -> bool) ->
     let mut counts = FileCounts { opens: ranks.len() as u64, ..FileCounts::default() };
     counts.collective_opens = if layer == Layer::Mpiio { counts.opens } else { 0 };
     for row in FUNCTIONS.iter().filter(|row| tags(row.2)) {
-        let Tally { calls, time, bytes_out, bytes_in, .. } =
-            total(ranks.clone().map(|rank| tally(row, rank)));
+        let Tally { calls, time, bytes_out, bytes_in, .. } = ranks.clone().map(|rank| tally(row, rank)).sum();
         let size = row.5 + row.6;
         if size == 0 {
             counts.metadata_time += time;
@@ -261,8 +250,8 @@ fn record(rank: u32, size: u32) -> Rank {
             bin_width: BIN_WIDTH,
             comm_time: evenly(comm.time.0).map(Nanos).collect(),
             io_time: in_bursts(io.time.0).map(Nanos).collect(),
-            comm_bytes: evenly((comm.bytes_out + comm.bytes_in).0).map(Bytes).collect(),
-            io_bytes: in_bursts((io.bytes_out + io.bytes_in).0).map(Bytes).collect(),
+            comm_bytes: evenly(comm.bytes().0).map(Bytes).collect(),
+            io_bytes: in_bursts(io.bytes().0).map(Bytes).collect(),
         },
         resources: Some(Resources {
             user_time: wall - io.time,

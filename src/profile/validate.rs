@@ -1,8 +1,7 @@
 //! The rules that analysis and reports rely on when they index and allocate.
 
-use super::{FunctionId, Profile, Rank, Spread, Timeline, WorldRank};
+use super::{FunctionId, Profile, Rank, Run, Spread, Timeline, WorldRank};
 
-const MAX_RANKS: u32 = 1 << 24;
 /// Per-rank tables have a column for each, so this bounds their size.
 const MAX_FUNCTIONS: usize = 2048;
 const MAX_PROCESSORS: u32 = 1 << 16;
@@ -20,7 +19,8 @@ macro_rules! require {
 impl Profile {
     /// Names the first rule of the data model that the profile breaks.
     pub fn validate(&self) -> Verdict {
-        require!(self.run.size <= MAX_RANKS, "{} ranks are past the limit of {MAX_RANKS}", self.run.size)?;
+        let (size, most) = (self.run.size, Run::MOST_RANKS);
+        require!(size <= most, "{size} ranks are past the limit of {most}")?;
         require!(self.functions.len() <= MAX_FUNCTIONS, "it has more than {MAX_FUNCTIONS} functions")?;
         for sizes in self.functions.iter().flat_map(|function| [&function.sizes_out, &function.sizes_in]) {
             require!(

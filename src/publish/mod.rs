@@ -12,6 +12,7 @@ mod named;
 mod series;
 pub(crate) mod system;
 
+use std::cell::LazyCell;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Analysis;
 use crate::profile::{Profile, text_of};
 use crate::report;
 use crate::settings::Settings;
@@ -132,8 +134,7 @@ impl Destination {
     }
 
     fn log(&self, root: &Path, profile: &Profile, json: Document, notes: &mut Notes) -> bool {
-        let command = profile.run.command.first().and_then(|path| path.rsplit('/').next());
-        let executable = self.settings.program.as_deref().or(command).unwrap_or("unknown");
+        let executable = self.settings.program.as_deref().or(profile.run.program()).unwrap_or("unknown");
         let stem = log::stem(executable, self.batch_job.as_deref(), profile.run.started);
         let Err(error) = log::save(root, profile.run.started, &stem, json.contents) else { return true };
         notes.say(cannot_write(Kind::Profile, root)(error));
@@ -143,15 +144,17 @@ impl Destination {
     }
 
     fn report(&self, profile: &Profile, json: Document, notes: &mut Notes) -> bool {
-        notes.0 += &catch_unwind(|| report::brief(profile)).unwrap_or_default();
-        // A bug in the layout must not cost the profile, which is saved together with the report.
+        // A bug in the analysis or the layout must not cost the profile, which is saved with the report.
+        let analysis = AssertUnwindSafe(LazyCell::new(|| Analysis::of(profile)));
+        notes.0 += &catch_unwind(|| report::brief(&analysis)).unwrap_or_default();
         let write_text = |to: &mut dyn Write| {
-            catch_unwind(AssertUnwindSafe(|| report::text(profile, &Default::default(), to))).unwrap_or_else(
-                |_| writeln!(to, "\nA bug in mpiprof ended this report. The profile is whole."),
-            )
+            catch_unwind(AssertUnwindSafe(|| report::text(&analysis, &Default::default(), to).map(drop)))
+                .unwrap_or_else(|_| {
+                    writeln!(to, "\nA bug in mpiprof ended this report. The profile is whole.")
+                })
         };
         let write_page = |to: &mut dyn Write| {
-            catch_unwind(AssertUnwindSafe(|| report::html::write(profile, to)))
+            catch_unwind(AssertUnwindSafe(|| report::html::write(&analysis, to)))
                 .unwrap_or_else(|_| writeln!(to, "A bug in mpiprof cost this page. The profile is whole."))
         };
         let mut documents = vec![json, Document { kind: Kind::Report, contents: &write_text }];

@@ -28,9 +28,7 @@ pub fn write(names: [&str; 2], runs: [&Analysis; 2], diff: &Diff, out: &mut dyn 
         page.field(label, &format!("{name}: {}, {ranks}{mode}", format::command(&described.command)))?;
     }
     verdict(runs, diff, page)?;
-    for (index, note) in notes(runs, diff).iter().enumerate() {
-        page.field(if index == 0 { "Remarks" } else { "" }, note)?;
-    }
+    page.list("Remarks", notes(runs, diff))?;
     let tables = Tables { decimals: Seconds::decimals_for(diff.wall[0].max(diff.wall[1])) };
     page.begin_section("Findings, by the seconds at stake");
     tables.write(page, "Rule", &diff.findings, |change| change.subject().to_string())?;

@@ -110,6 +110,11 @@ pub fn range<T: Display + PartialEq>((first, last): (T, T)) -> String {
     if first == last { first.to_string() } else { format!("{first}-{last}") }
 }
 
+/// `0-3,8`.
+pub fn ranges(ranges: &[(u32, u32)]) -> String {
+    ranges.iter().map(|&ends| range(ends)).collect::<Vec<_>>().join(",")
+}
+
 /// `MPI_Send (p)`.
 pub fn tagged(function: &Function) -> String {
     format!("{} ({})", function.name, function.tag.letter())

@@ -1,6 +1,7 @@
 //! Text, CSV and HTML. These lay figures out and compute none.
 #![forbid(unsafe_code)]
 
+mod brief;
 #[cfg(feature = "cli")]
 pub mod csv;
 #[cfg(feature = "cli")]
@@ -8,6 +9,8 @@ pub mod diff;
 pub mod findings;
 pub mod format;
 pub mod html;
+#[cfg(feature = "cli")]
+pub mod orders;
 pub mod page;
 #[cfg(feature = "cli")]
 pub mod placement;
@@ -20,11 +23,10 @@ pub mod totals;
 use std::io::{self, BufWriter, Write};
 
 use crate::analysis::{Analysis, RankSet};
-use crate::profile::Profile;
 use page::Page;
 use sections::{SECTIONS, Section};
 
-pub use sections::summary::brief;
+pub use brief::brief;
 
 /// The part of the text report to show. The default is all of it.
 #[derive(Clone, Debug, Default)]
@@ -34,17 +36,22 @@ pub struct Selection {
     pub ranks: Option<RankSet>,
 }
 
-/// Writes the text report, through a buffer of its own.
-pub fn text(profile: &Profile, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
-    let analysis = Analysis::of(profile);
+/// Writes the text report, through a buffer of its own. Gives the sections that had nothing to show.
+pub fn text(
+    analysis: &Analysis,
+    selection: &Selection,
+    out: &mut dyn Write,
+) -> io::Result<Vec<&'static Section>> {
+    let mut empty = Vec::new();
     let mut out = BufWriter::with_capacity(1 << 16, out);
     let mut page = Page::new(&mut out, selection.ranks.as_ref());
     for section in SECTIONS {
         if selection.sections.as_ref().is_none_or(|chosen| chosen.iter().any(|one| one.name == section.name))
         {
-            page.begin_section(section.title(profile.run.mode));
-            (section.render)(&analysis, &mut page)?;
+            page.begin_section(section.title(analysis.profile.run.mode));
+            (section.render)(analysis, &mut page)?;
+            empty.extend(page.is_section_empty().then_some(section));
         }
     }
-    out.flush()
+    out.flush().map(|()| empty)
 }

@@ -32,6 +32,10 @@ impl<'a> Page<'a> {
         self.title = Some(title);
     }
 
+    pub fn is_section_empty(&self) -> bool {
+        self.title.is_some()
+    }
+
     /// Whether the reader asked for this rank's rows.
     pub fn shows(&self, rank: WorldRank) -> bool {
         self.ranks.is_none_or(|chosen| chosen.contains(rank))
@@ -53,6 +57,12 @@ impl<'a> Page<'a> {
     /// A label and its value, which is wrapped beside it.
     pub fn field(&mut self, label: &str, value: &str) -> io::Result<()> {
         self.item(&format!("{label:<LABEL_WIDTH$} "), value)
+    }
+
+    /// A label beside the first of several values.
+    pub fn list(&mut self, label: &str, values: impl IntoIterator<Item: AsRef<str>>) -> io::Result<()> {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        labels.zip(values).try_for_each(|(label, value)| self.field(label, value.as_ref()))
     }
 
     /// Text that is wrapped to hang beside a lead such as `* `.

@@ -57,8 +57,12 @@ impl Sandbox {
 
     pub fn report_of(&self, profile: &str) -> String {
         let mut text = Vec::new();
-        mpiprof::report::text(&Profile::load(&self.path(profile)).unwrap(), &Default::default(), &mut text)
-            .unwrap();
+        mpiprof::report::text(
+            &mpiprof::analysis::Analysis::of(&Profile::load(&self.path(profile)).unwrap()),
+            &Default::default(),
+            &mut text,
+        )
+        .unwrap();
         String::from_utf8(text).unwrap()
     }
 }

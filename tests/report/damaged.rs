@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::jobs::{self, csv, everything, load, text};
+use crate::jobs::{self, brief, csv, everything, load, text};
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -60,7 +60,7 @@ fn check(saved: &Value) -> bool {
         assert!(line.width() <= 120 && !line.contains("NaN") && !line.contains("inf%"), "{line}");
     }
     let tables = TABLES.iter().map(|table| csv(&profile, table.name));
-    for output in tables.chain([report, mpiprof::report::brief(&profile)]) {
+    for output in tables.chain([report, brief(&profile)]) {
         assert!(!output.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !output.contains(",="), "{output}");
     }
     let page = jobs::page(&profile);

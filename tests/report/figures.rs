@@ -152,7 +152,7 @@ fn ranks_in_the_same_call_fold_and_their_wait_is_not_computation() {
         rank.unfinished = Some(Unfinished { ending: Ending::Signal(15), open_calls: vec![call] });
     }
     assert_eq!(Analysis::of(&profile).ranks[0].split, split(2500.0, 40.0, 2460.0, 0.0));
-    let brief = mpiprof::report::brief(&profile);
+    let brief = brief(&profile);
     assert!(brief.contains("Missing: ranks 64-65."), "{brief}");
     assert!(
         brief.contains("0-62 in MPI_Allreduce at solve.f90:88 for 41 min; 63 in MPI_Recv from 12"),

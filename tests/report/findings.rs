@@ -164,7 +164,7 @@ fn a_hang_is_no_load_imbalance() {
 #[test]
 fn the_brief_and_the_table_give_the_top_finding() {
     let profile = lone_writer(40.0);
-    let brief = mpiprof::report::brief(&profile);
+    let brief = brief(&profile);
     assert!(
         brief.contains("Top finding: One rank does the writing: up to 30.0 s, 30.0% of the run."),
         "{brief}"

@@ -41,7 +41,7 @@ fn only_ranks_that_wait_in_a_circle_for_long_are_a_deadlock() {
 #[test]
 fn a_rank_that_left_no_word_gets_no_exact_time() {
     let profile = hung(Ending::Unknown, &[("MPI_Recv", 1, 5.0), ("MPI_Recv", 0, 0.001)]);
-    let brief = mpiprof::report::brief(&profile);
+    let brief = brief(&profile);
     let states = "0 in MPI_Recv from 1 for at least 5.00 s; 1 in MPI_Recv from 0 for an unknown time.";
     assert!(brief.contains(states) && brief.contains("its wall time is a lower bound"), "{brief}");
 }

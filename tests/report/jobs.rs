@@ -108,7 +108,7 @@ pub fn everything() -> Profile {
 
 pub fn render(profile: &Profile, selection: &Selection) -> String {
     let mut text = Vec::new();
-    report::text(profile, selection, &mut text).unwrap();
+    report::text(&mpiprof::analysis::Analysis::of(profile), selection, &mut text).unwrap();
     String::from_utf8(text).unwrap()
 }
 
@@ -139,8 +139,12 @@ pub fn load(bytes: &[u8]) -> Result<Profile, LoadError> {
     Profile::load(file.path())
 }
 
+pub fn brief(profile: &Profile) -> String {
+    report::brief(&mpiprof::analysis::Analysis::of(profile))
+}
+
 pub fn page(profile: &Profile) -> String {
     let mut page = Vec::new();
-    report::html::write(profile, &mut page).unwrap();
+    report::html::write(&mpiprof::analysis::Analysis::of(profile), &mut page).unwrap();
     String::from_utf8(page).unwrap()
 }

@@ -1,9 +1,9 @@
 //! The layout of the text report and of the CSV tables.
 
 use mpiprof::profile::*;
+use mpiprof::report::Selection;
 use mpiprof::report::csv::TABLES;
 use mpiprof::report::format::{bytes, duration};
-use mpiprof::report::{Selection, brief};
 
 use crate::jobs::*;
 

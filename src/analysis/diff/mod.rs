@@ -2,7 +2,7 @@
 
 mod matching;
 
-use super::arithmetic::{grouped, ratio, total};
+use super::arithmetic::{grouped, ratio};
 use super::file_names::family_key;
 use super::files::families;
 use super::findings::findings;
@@ -81,12 +81,7 @@ fn growth([before, after]: [Nanos; 2]) -> Option<f64> {
 }
 
 fn cost<T>(analysis: &Analysis, of: T, tally: Tally) -> Cost<T> {
-    Cost {
-        of,
-        time: analysis.per_rank(tally.time),
-        calls: tally.calls,
-        bytes: tally.bytes_out + tally.bytes_in,
-    }
+    Cost { of, time: analysis.per_rank(tally.time), calls: tally.calls, bytes: tally.bytes() }
 }
 
 impl<'a> Diff<'a> {
@@ -175,7 +170,7 @@ fn sites<'a>(run: &Analysis<'a>, is_compared: impl Fn(Group) -> bool) -> Vec<Sit
         sites.filter(|site| Group::of(run.profile.function(site.function)).is_some_and(&is_compared));
     let costs = grouped(compared, |site| (site.function, site.frames.first())).into_iter().map(|paths| {
         let of = (run.profile.function(paths[0].function), paths[0].frames.first());
-        cost(run, of, total(paths.iter().map(|site| site.tally)))
+        cost(run, of, paths.iter().map(|site| site.tally).sum())
     });
     let mut costs: Vec<_> = costs.collect();
     // An address in hexadecimal sorts by its length first.

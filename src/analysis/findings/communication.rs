@@ -7,7 +7,8 @@ use crate::analysis::balance::{Unevenness, balance};
 use crate::analysis::binding::{self, BindingRemark, Fault};
 use crate::analysis::functions::transfers;
 use crate::analysis::hosts::hosts;
-use crate::analysis::network::{Network, Reordering, TcpRemark};
+use crate::analysis::network::{Network, TcpRemark};
+use crate::analysis::placement::Reordering;
 use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Bytes, Nanos, Site, SizeCounts, Tag};
 

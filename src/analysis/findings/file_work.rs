@@ -39,10 +39,8 @@ pub struct FileWork<'a> {
 
 pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
     let lateness = balance(analysis).map(|balance| balance.most_useful.1 - balance.least_useful.1);
-    let independent = first_max(&analysis.ranks, |rank| rank.groups[Group::IndependentIo].time).map(|rank| {
-        let tally = rank.groups[Group::IndependentIo];
-        RankCost { rank: rank.rank, time: tally.time, bytes: tally.bytes_out + tally.bytes_in }
-    });
+    let independent = first_max(&analysis.ranks, |rank| rank.groups[Group::IndependentIo].time)
+        .map(|rank| rank.groups[Group::IndependentIo].cost_on(rank.rank));
     let mut all = Vec::new();
     for family in families(analysis) {
         let layer = |layer| family.layers.iter().find(|used| used.layer == layer);
@@ -96,7 +94,7 @@ impl<'a> FileWork<'a> {
             // The ranks that finish early wait in MPI_File_close, so the file's own times look even.
             let all = analysis.summary.groups[Group::IndependentIo];
             let time = scaled(independent.time, share(self.transfers.time, all.time));
-            let moved = (all.bytes_out + all.bytes_in).0.max(self.transfers.bytes.0);
+            let moved = all.bytes().0.max(self.transfers.bytes.0);
             let bytes = Bytes(portion(independent.bytes.0, self.transfers.bytes.0, moved));
             self.metadata_time = self.slowest.time - time;
             self.slowest = RankCost { rank: independent.rank, time: time + self.metadata_time, bytes };
@@ -164,8 +162,7 @@ impl<'a> FileWork<'a> {
 
     /// Of MPI-IO calls. Those that return a request may be of either kind, and count as neither.
     pub fn independent_share(&self) -> f64 {
-        let Transfers { calls, collective, split, nonblocking, .. } = self.transfers;
-        ratio(calls.saturating_sub(sum([collective, split, nonblocking])), calls)
+        ratio(self.transfers.independent(), self.transfers.calls)
     }
 
     /// The slowest rank's bytes, as a share of all ranks'.

@@ -12,7 +12,8 @@ use std::cmp::Reverse;
 
 use super::arithmetic::share;
 use super::binding::BindingRemark;
-use super::network::{Reordering, TcpRemark};
+use super::network::TcpRemark;
+use super::placement::Reordering;
 use super::{Analysis, RankSet};
 use crate::profile::{Bytes, Function, Nanos, Site, WorldRank};
 

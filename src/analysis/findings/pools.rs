@@ -1,7 +1,7 @@
 //! Communication time by kind of call, with waiting told apart from transfer.
 
 use crate::analysis::Analysis;
-use crate::analysis::arithmetic::{mean, total};
+use crate::analysis::arithmetic::mean;
 use crate::profile::{Function, Nanos, RankCost, Tag, Tally};
 
 /// No working network needs longer than this for a call...
@@ -20,18 +20,10 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn of(index: usize, function: &Function) -> Option<Self> {
-        const POLLS: [&str; 6] = [
-            "MPI_Test",
-            "MPI_Iprobe",
-            "MPI_Improbe",
-            "MPI_Win_test",
-            "MPI_Request_get_status",
-            "MPI_Parrived",
-        ];
         let name = &function.name;
         match function.tag {
             _ if function.is_init() => None,
-            Tag::Wait if POLLS.iter().any(|poll| name.starts_with(poll)) => Some(Self::Polls),
+            Tag::Wait if function.is_poll() => Some(Self::Polls),
             Tag::Collective if name.starts_with("MPI_I") || name.ends_with("_init") => Some(Self::Messages),
             Tag::Collective | Tag::Management => Some(Self::Collective(index)),
             Tag::PointToPoint | Tag::Wait => Some(Self::Messages),
@@ -77,7 +69,7 @@ pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
     for rank in &analysis.profile.ranks {
         let calls = rank.functions.iter().filter_map(|&(id, tally)| Some((kinds[usize::from(id.0)]?, tally)));
         let joined = [Kind::Messages, Kind::Polls]
-            .map(|kind| (kind, total(calls.clone().filter(|call| call.0 == kind).map(|call| call.1))));
+            .map(|kind| (kind, calls.clone().filter(|call| call.0 == kind).map(|call| call.1).sum()));
         let single = calls.clone().filter(|call| matches!(call.0, Kind::Collective(_)));
         for (kind, tally) in single.chain(joined).filter(|call| call.1.calls > 0) {
             let place = match kind {
@@ -85,8 +77,7 @@ pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
                 Kind::Polls => 1,
                 Kind::Collective(index) => index + 2,
             };
-            let cost =
-                RankCost { rank: rank.rank, time: tally.time, bytes: tally.bytes_out + tally.bytes_in };
+            let cost = tally.cost_on(rank.rank);
             let pool = pools[place].get_or_insert(Pool {
                 kind,
                 tally: Tally::default(),

@@ -1,6 +1,7 @@
 //! The placement of a grid that the user describes, with no run.
 
 use super::Placement;
+use crate::profile::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numbering {
@@ -16,11 +17,9 @@ pub enum GridError {
     Dimensions { grid: usize, cell: usize },
     #[error("the cell does not fit the grid: in dimension {dimension}, {cell} does not divide {grid}")]
     Misfit { dimension: usize, grid: u32, cell: u32 },
-    #[error("the grid has more than {MOST_RANKS} ranks, which is the limit")]
+    #[error("the grid has more than {} ranks, which is the limit", Run::MOST_RANKS)]
     TooLarge,
 }
-
-const MOST_RANKS: u32 = 1 << 24;
 
 /// Gives each node one `cell` of the `grid`. Nodes are numbered as the ranks are.
 pub fn grid_order(grid: &[u32], cell: &[u32], numbering: Numbering) -> Result<Placement, GridError> {
@@ -32,7 +31,7 @@ pub fn grid_order(grid: &[u32], cell: &[u32], numbering: Numbering) -> Result<Pl
         return Err(GridError::Misfit { dimension: axis + 1, grid: grid[axis], cell: cell[axis] });
     }
     let ranks = grid.iter().try_fold(1u32, |ranks, &size| ranks.checked_mul(size));
-    let ranks = ranks.filter(|&ranks| ranks <= MOST_RANKS).ok_or(GridError::TooLarge)?;
+    let ranks = ranks.filter(|&ranks| ranks <= Run::MOST_RANKS).ok_or(GridError::TooLarge)?;
     if numbering == Numbering::RowMajor {
         axes.reverse();
     }

@@ -18,6 +18,7 @@ mod order_file;
 mod orders;
 #[cfg(feature = "cli")]
 mod partition;
+mod reordering;
 
 #[cfg(feature = "cli")]
 pub use advice::{Advice, Objective, Order, Row};
@@ -27,6 +28,7 @@ pub use known_grid::{GridError, Numbering, grid_order};
 pub use lattice::{Lattice, Shape};
 pub use order_file::{OrderError, parse_order};
 pub use orders::{Placement, node_sizes};
+pub use reordering::Reordering;
 
 use exchange::Exchange;
 

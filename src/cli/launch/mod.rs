@@ -9,7 +9,6 @@ mod unpack;
 
 use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{env, io, ptr};
 
@@ -52,7 +51,7 @@ impl Launch {
         let settings = self.completed_settings();
         // Only rank 0 writes the report. The other nodes need not see its folder.
         if let Some(output) = &settings.output
-            && refusal::is_first_rank()
+            && crate::machine::is_first_rank()
             && !self.spawned
         {
             check_output(&settings, output, path).map_err(|line| Refusal::new(1, line))?;
@@ -96,8 +95,7 @@ impl Launch {
 }
 
 fn check_output(settings: &Settings, output: &Path, program: &Path) -> Result<(), String> {
-    let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
-    if identity(output).is_some() && identity(output) == identity(program) {
+    if super::is_same_file(output, program) {
         return Err(format!("-o {} would replace the program", shown(output)));
     }
     Destination::new(settings, Path::new("."), false).check()

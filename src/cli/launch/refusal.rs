@@ -5,20 +5,8 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
 use crate::cli::complain;
+use crate::machine::is_first_rank;
 use crate::publish::system;
-
-/// Where launchers put a process's rank. Those of `mpiexec` come first, since the batch system's
-/// may be inherited from the job script.
-const RANK_VARIABLES: [&str; 8] = [
-    "OMPI_COMM_WORLD_RANK",
-    "PMI_RANK",
-    "PMIX_RANK",
-    "PMI_ID",
-    "MV2_COMM_WORLD_RANK",
-    "PALS_RANKID",
-    "ALPS_APP_PE",
-    "SLURM_PROCID",
-];
 
 /// How long the other ranks leave it to rank 0 to speak and end the job.
 const FIRST_RANKS_TURN: Duration = Duration::from_secs(3);
@@ -49,11 +37,6 @@ impl Refusal {
         abort_hydra_job(self.status);
         self.status
     }
-}
-
-/// True also where no launcher gave a rank.
-pub fn is_first_rank() -> bool {
-    RANK_VARIABLES.iter().find_map(std::env::var_os).is_none_or(|rank| rank == "0")
 }
 
 /// MPICH's and Intel's launcher ignores a rank that exits before it has spoken to it, and the

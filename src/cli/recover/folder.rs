@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::node::{Node, is_from_here};
-use super::{Progress, is_launched, is_named_after, name_of, remove_all};
-use crate::analysis::RankSet;
+use super::report::{Covered, publish};
+use super::{Progress, is_launched, is_named_after, remove_all};
 use crate::cli::complain;
 use crate::cli::leftover_places::Places;
+use crate::cli::progress::while_doing;
 use crate::live::leftovers::{NODE_SIGNPOST, START_SIGNPOST};
 use crate::live::{Job, Leftover, leftovers};
-use crate::profile::{Nanos, Profile, Rank};
-use crate::publish::again::{Earlier, in_turn};
+use crate::publish::again::in_turn;
 use crate::publish::shown;
 use crate::report::format;
 
@@ -87,8 +87,11 @@ fn report_on_all(folder: &Path, places: &Places, node: &mut Node, progress: &mut
         return false;
     }
     let (mut files, mut damaged) = (Vec::new(), Vec::new());
-    for path in leftovers::files_in(folder) {
-        match Leftover::read(&path) {
+    let read = || {
+        leftovers::files_in(folder).into_iter().map(|path| (Leftover::read(&path), path)).collect::<Vec<_>>()
+    };
+    for (file, path) in while_doing("reading the counters", read) {
+        match file {
             Ok(file) => files.push(file),
             Err(damage) => {
                 progress.skip(&path, damage);
@@ -126,71 +129,6 @@ fn report_on_all(folder: &Path, places: &Places, node: &mut Node, progress: &mut
         let _ = fs::write(marker, state);
     }
     false
-}
-
-/// What a job's saved report holds.
-struct Covered {
-    missing: RankSet,
-    is_complete: bool,
-}
-
-/// Whether the job's report was saved.
-pub fn report(job: &Job, places: &Places, progress: &mut Progress) -> bool {
-    publish(job, places, progress).is_some()
-}
-
-fn publish(job: &Job, places: &Places, progress: &mut Progress) -> Option<Covered> {
-    let mut destination = job.description().destination.clone();
-    if !is_from_here(job, places) {
-        destination = destination.moved_to(&places.here);
-    }
-    let assembled = job.profile(&job.addresses().resolve(), Nanos(0)).map_err(|cause| {
-        progress.failed = true;
-        complain(&format!("cannot recover {}: {cause}", name_of(job)));
-    });
-    let assembled = assembled.ok()?;
-    let mut earlier = destination.profiles_named_as(&assembled.run);
-    earlier.retain(|earlier| is_same_job(&earlier.profile, &assembled, job));
-    let fuller = earlier.iter().map(|earlier| &earlier.profile).find(|it| is_fuller(it, &assembled)).cloned();
-    complain(&match &fuller {
-        Some(_) => format!("{} already has a fuller report than its leftovers give", name_of(job)),
-        None => format!("recovering {}", name_of(job)),
-    });
-    // It is written again, since a kill may have come between the profile and the report.
-    let profile = fuller.unwrap_or(assembled);
-    earlier.retain(|earlier| includes(&profile, &earlier.profile));
-    if !destination.publish_again(&profile, &earlier) {
-        progress.failed = true;
-        return None;
-    }
-    progress.reported = true;
-    if destination.is_silent() {
-        let is_it = |logged: &Earlier| logged.profile.run == profile.run;
-        let logged = destination.profiles_named_as(&profile.run).into_iter().find(is_it);
-        logged.inspect(|logged| complain(&format!("the profile is in {}", shown(&logged.path))));
-    }
-    let missing =
-        profile.ranks.iter().map(|rank| rank.rank).collect::<RankSet>().complement(profile.run.size);
-    Some(Covered { missing, is_complete: profile.run.complete })
-}
-
-/// A start, or a rank's times to the nanosecond, tell a job from another of its name.
-fn is_same_job(saved: &Profile, assembled: &Profile, job: &Job) -> bool {
-    let tallies = |rank: &Rank| rank.functions.iter().map(|&(_, tally)| tally).collect::<Vec<_>>();
-    let is_saved = |rank: &Rank| {
-        let namesake = saved.ranks.binary_search_by_key(&rank.rank, |saved| saved.rank);
-        !rank.functions.is_empty() && namesake.is_ok_and(|at| tallies(&saved.ranks[at]) == tallies(rank))
-    };
-    job.ranks.iter().any(|rank| rank.description.run.started == saved.run.started)
-        || assembled.ranks.iter().any(is_saved)
-}
-
-fn includes(profile: &Profile, other: &Profile) -> bool {
-    other.ranks.iter().all(|rank| profile.ranks.binary_search_by_key(&rank.rank, |own| own.rank).is_ok())
-}
-
-fn is_fuller(saved: &Profile, assembled: &Profile) -> bool {
-    saved.run.complete || (saved.ranks.len() > assembled.ranks.len() && includes(saved, assembled))
 }
 
 /// Whether no other node can add to the job's report. If one can, says how.

@@ -6,12 +6,12 @@
 
 mod folder;
 mod node;
+mod report;
 
 use std::path::Path;
-use std::process::ExitCode;
 
 use super::leftover_places::{Hints, distinct};
-use super::{Outcome, complain};
+use super::{AlreadyTold, Outcome, complain};
 use crate::live::{Damage, Job, leftovers};
 use crate::machine;
 use crate::publish::shown;
@@ -45,7 +45,7 @@ impl Arguments {
         }
         // The job's folder takes no more files, so the report goes to a spare place.
         for job in std::mem::take(&mut node.uncollected) {
-            if folder::report(&job, &places, &mut progress) && job.has_every_rank() {
+            if report::publish(&job, &places, &mut progress).is_some() && job.has_every_rank() {
                 remove_all(job.ranks.iter().map(|rank| &rank.path));
             }
         }
@@ -56,7 +56,7 @@ impl Arguments {
             node.damaged.iter().for_each(|(path, damage)| progress.skip(path, *damage));
             say_there_is_nothing(&places.here, &node);
         }
-        Ok(if progress.failed || has_only_damage { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        if progress.failed || has_only_damage { Err(AlreadyTold.into()) } else { Ok(()) }
     }
 }
 
@@ -83,7 +83,7 @@ fn say_there_is_nothing(here: &Path, node: &Node) {
 /// `a.out (64 ranks, started 2025-06-15 15:06:40)`
 fn name_of(job: &Job) -> String {
     let run = &job.description().run;
-    let program = run.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    let program = run.program().unwrap_or_default();
     let (ranks, started) = (format::counted(run.size, "rank"), run.started.format("%Y-%m-%d %H:%M:%S"));
     format!("{} ({ranks}, started {started})", format::visible(program))
 }

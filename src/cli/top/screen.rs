@@ -1,7 +1,6 @@
 //! The live view: a full screen that scrolls, and leaves the terminal as it found it.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -51,7 +50,7 @@ pub fn show(watch: &mut Watch) -> Outcome {
             due = Instant::now() + INTERVAL;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Columns and rows. A terminal that was never given a size says 0.

@@ -13,9 +13,9 @@ use crate::preload::call::{Call, Text, Word, invoke};
 use crate::preload::loader::{self, find_object};
 use crate::preload::memory::Link;
 use crate::preload::recorder::{File, FileUse, Recorder, Timed};
+use crate::preload::run;
 use crate::preload::table::{Key, Table, key_of};
 use crate::preload::thread::{Thread, guarded};
-use crate::preload::{clock, run};
 use crate::profile::Bytes;
 
 /// `H5S_ALL`: the selection is the whole of the other space.
@@ -61,7 +61,7 @@ struct Queries {
 pub fn open<const N: usize>(call: Call<N>, function: &'static CStr, name: Text) -> Word {
     let (call, queries) = bind(call, function, None);
     let Some(queries) = queries else { return call.forward() };
-    let timed = time(call);
+    let timed = Timed::of(|| call.forward());
     if timed.result as i64 >= 0 {
         let file = guarded(|| {
             let name = name.c_str();
@@ -78,7 +78,7 @@ pub fn open<const N: usize>(call: Call<N>, function: &'static CStr, name: Text) 
 pub fn flush<const N: usize>(call: Call<N>, id: i64) -> Word {
     let (call, queries) = bind(call, c"H5Fflush", Some(id));
     let Some(queries) = queries else { return call.forward() };
-    let timed = time(call);
+    let timed = Timed::of(|| call.forward());
     if timed.result as i32 >= 0 {
         queries.file_of(id).inspect(|file| file.operated(Op::Sync, timed));
     }
@@ -89,7 +89,7 @@ pub fn close<const N: usize>(call: Call<N>, id: i64) -> Word {
     let (call, queries) = bind(call, c"H5Fclose", Some(id));
     let file = queries.filter(|queries| queries.is_file(id)).and_then(|queries| queries.file_of(id));
     let Some(file) = file else { return call.forward() };
-    let timed = time(call);
+    let timed = Timed::of(|| call.forward());
     file.operated(Op::Other, timed);
     timed.result
 }
@@ -104,7 +104,7 @@ pub fn transfer<const N: usize>(
 ) -> Word {
     let (call, queries) = bind(call, function, Some(dataset));
     let Some(queries) = queries else { return call.forward() };
-    let timed = time(call);
+    let timed = Timed::of(|| call.forward());
     if timed.result as i32 >= 0
         && let Some(file) = queries.file_of(dataset)
         && let Some(bytes) = guarded(|| queries.bytes(dataset, memory_type, spaces))
@@ -112,12 +112,6 @@ pub fn transfer<const N: usize>(
         file.transferred(direction, None, bytes, timed);
     }
     timed.result
-}
-
-fn time<const N: usize>(call: Call<N>) -> Timed {
-    let start = clock::now();
-    let (result, end) = (call.forward(), clock::now());
-    Timed { result, end, elapsed: end.since(start) }
 }
 
 fn use_of(file: &File) -> Option<&'static FileUse> {

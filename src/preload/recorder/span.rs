@@ -47,6 +47,13 @@ impl Timed {
         Self { result, end: Ticks(0), elapsed: Ticks(0) }
     }
 
+    #[inline(always)]
+    pub fn of(real: impl FnOnce() -> Word) -> Self {
+        let start = clock::now();
+        let (result, end) = (real(), clock::now());
+        Self { result, end, elapsed: end.since(start) }
+    }
+
     /// For MPI functions.
     #[inline(always)]
     pub fn succeeded(&self) -> bool {
@@ -146,9 +153,7 @@ impl Span {
             return Timed::not(real());
         }
         if self.depth == Depth::Beneath {
-            let start = clock::now();
-            let (result, end) = (real(), clock::now());
-            return Timed { result, end, elapsed: end.since(start) };
+            return Timed::of(real);
         }
         let record = self.recorder.record.record;
         self.thread.context.set(Context::new(self.inside, self.stack));

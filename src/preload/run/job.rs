@@ -52,8 +52,3 @@ fn hydra_connection() -> Option<String> {
         Some(format!("{} {}", value_of("--control-port")?, value_of("--pgid")?))
     })
 }
-
-/// Before MPI can be asked. True also where no launcher tells.
-pub fn is_first_rank() -> bool {
-    crate::machine::launcher_rank().is_none_or(|rank| rank == "0")
-}

@@ -107,7 +107,7 @@ fn bind() -> Option<&'static Library> {
         loader::weak::clear_references();
         loader::weak::withdraw_missing_mpi_functions();
         clock::start();
-        if let Some(name) = bound.err().filter(|_| job::is_first_rank()) {
+        if let Some(name) = bound.err().filter(|_| machine::is_first_rank()) {
             say(format_args!(
                 "this job is not profiled, because its MPI is unknown: {name}. See the site-mpi feature"
             ));

@@ -5,6 +5,7 @@ pub mod flow;
 mod gather;
 mod job;
 pub mod lifecycle;
+mod raw_files;
 mod rescue;
 pub mod signals;
 

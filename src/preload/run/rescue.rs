@@ -7,11 +7,12 @@
 use std::collections::hash_map::RandomState;
 use std::ffi::{CStr, CString};
 use std::hash::BuildHasher;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, io, ptr};
 
+use super::raw_files::{for_each_name, is_ours, open_at, stamp, status};
 use super::say;
 use crate::live::layout::Header;
 use crate::live::{Description, Fate, Job, Leftover, leftovers};
@@ -19,7 +20,7 @@ use crate::preload::arena;
 use crate::preload::buffer::Buffer;
 use crate::preload::thread::errno;
 use crate::profile::{Nanos, Profile};
-use crate::publish::system::{HarmlessWrites, c_path, user_id};
+use crate::publish::system::{HarmlessWrites, c_path};
 use crate::publish::{cause, shown};
 
 /// How many jobs of one name can die in a folder between two runs of `recover`, and be told of it.
@@ -199,16 +200,6 @@ fn signpost_name(first_rank: &Description) -> String {
     format!("{host}.{:x}.{}", first_rank.checksum(), leftovers::START_SIGNPOST)
 }
 
-/// Dates a file by this node's clock, which a file server's may be far from.
-fn stamp(file: &OwnedFd) {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is writable, and `futimens` reads two times.
-    unsafe {
-        libc::clock_gettime(libc::CLOCK_REALTIME, &mut now);
-        libc::futimens(file.as_raw_fd(), [now, now].as_ptr());
-    }
-}
-
 /// Safe in a signal handler.
 pub fn save_node() -> Option<()> {
     let (rescue, _harmless) = (RESCUE.get()?, HarmlessWrites::begin());
@@ -270,54 +261,5 @@ fn warn_of_loss(error: io::Error) {
         say(format_args!(
             "cannot keep counters in {place}: {cause}. If this job is killed, it will have no report"
         ));
-    }
-}
-
-fn open_at(folder: i32, name: &CStr, flags: i32) -> Option<OwnedFd> {
-    // The scratch folder itself may be reached through a link.
-    let following = if folder == libc::AT_FDCWD { 0 } else { libc::O_NOFOLLOW | libc::O_NONBLOCK };
-    // SAFETY: `name` is a C string, and nothing else owns the new descriptor.
-    unsafe {
-        let fd = libc::syscall(
-            libc::SYS_openat,
-            folder,
-            name.as_ptr(),
-            flags | following | libc::O_CLOEXEC,
-            0o600,
-        );
-        (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as i32))
-    }
-}
-
-fn status(folder: &OwnedFd, name: &CStr) -> Option<libc::stat> {
-    let mut found = std::mem::MaybeUninit::uninit();
-    let flags = libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW;
-    // SAFETY: `name` is a C string, and `found` is filled in when the call succeeds.
-    unsafe {
-        (libc::fstatat(folder.as_raw_fd(), name.as_ptr(), found.as_mut_ptr(), flags) == 0)
-            .then(|| found.assume_init())
-    }
-}
-
-fn is_ours(file: &OwnedFd) -> bool {
-    status(file, c"").is_some_and(|found| found.st_uid == user_id())
-}
-
-/// `readdir` would allocate.
-fn for_each_name(folder: &OwnedFd, mut visit: impl FnMut(&CStr)) {
-    const LENGTH_AT: usize = 16;
-    const NAME_AT: usize = 19;
-    let mut buffer = [0u8; 1024];
-    // SAFETY: the buffer has the stated size.
-    let fill = |buffer: &mut [u8]| unsafe {
-        libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len())
-    };
-    while let filled @ 1.. = fill(&mut buffer) {
-        let mut entries = &buffer[..filled as usize];
-        while let Some(&[low, high]) = entries.get(LENGTH_AT..LENGTH_AT + 2) {
-            let (entry, rest) = entries.split_at(u16::from_ne_bytes([low, high]).into());
-            CStr::from_bytes_until_nul(&entry[NAME_AT..]).into_iter().for_each(&mut visit);
-            entries = rest;
-        }
     }
 }

@@ -4,8 +4,8 @@ use std::io;
 
 use super::{Cell, Sheet};
 use crate::analysis::timeline::Grid;
-use crate::analysis::{Analysis, Group, RankSet, Split, balance, files, messages};
-use crate::profile::{Mode, Resources};
+use crate::analysis::{Analysis, Group, Split, balance, files, messages};
+use crate::profile::Mode;
 use crate::report::format;
 
 pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
@@ -138,12 +138,8 @@ pub fn resources(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             &used.voluntary_switches,
             &used.involuntary_switches,
         ])?;
-        sheet.cells(&[&used.minor_faults, &used.major_faults, &processors(used)])?;
+        sheet.cells(&[&used.minor_faults, &used.major_faults, &format::ranges(&used.processors)])?;
         sheet.row(&[&rank.tcp.map(|tcp| tcp.on_node), &rank.tcp.map(|tcp| tcp.off_node)])?;
     }
     Ok(())
-}
-
-fn processors(used: &Resources) -> String {
-    RankSet::from_ranges(used.processors.clone()).to_string()
 }

@@ -6,7 +6,7 @@ use crate::analysis::binding::{BindingRemark, Fault, Seating};
 use crate::analysis::findings::{Cause, Finding, Imbalance};
 use crate::profile::{Bytes, Function, Tag};
 use crate::report::format::{self, bytes, counted, duration, percent};
-use crate::report::sections::network;
+use crate::report::sections::{network, resources};
 
 /// A collective that moves less than this is bound by latency.
 const SMALL_COLLECTIVE: Bytes = Bytes(1 << 13);
@@ -134,10 +134,7 @@ fn collective_advice(function: &Function, size: Bytes) -> String {
 
 fn binding(remark: &BindingRemark, ranks: &str) -> Words {
     let Seating { host, ranks: seated, cores, idle_cores } = remark.example;
-    let others = match remark.nodes - 1 {
-        0 => String::new(),
-        others => format!(" Likewise on {}.", counted(others, "more node")),
-    };
+    let others = resources::other_nodes(remark);
     if remark.fault == Fault::Outnumbered {
         let evidence =
             format!("{host} has {seated} ranks on {}, so they take turns.{others}", counted(cores, "core"));

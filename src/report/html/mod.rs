@@ -23,7 +23,6 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use crate::analysis::Analysis;
-use crate::profile::Profile;
 
 const STYLE: &str = concat!(
     include_str!("page.css"),
@@ -54,8 +53,8 @@ const SECTIONS: [(&str, &str, Section); 13] = [
 ];
 
 /// Writes the page, in one piece.
-pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(page(&Analysis::of(profile)).0.as_bytes())?;
+pub fn write(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(page(analysis).0.as_bytes())?;
     out.flush()
 }
 

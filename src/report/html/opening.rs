@@ -5,15 +5,14 @@ use maud::{Markup, html};
 use super::chart::length;
 use super::{facts, notices, spell};
 use crate::analysis::remarks::{Remark, remarks};
-use crate::analysis::{self, Analysis, bands};
+use crate::analysis::{self, Analysis};
 use crate::report::findings::{Worded, none_found, worded};
 use crate::report::format::{self, percent};
 use crate::report::sections::incomplete::{self, MOST_LINES};
 use crate::report::sections::summary;
 
 pub fn program(analysis: &Analysis) -> String {
-    let name = analysis.profile.run.command.first().and_then(|path| path.rsplit('/').next());
-    spell::name(name.filter(|name| !name.is_empty()).unwrap_or("MPI job"))
+    spell::name(analysis.profile.run.program().unwrap_or("MPI job"))
 }
 
 pub fn header(analysis: &Analysis) -> Markup {
@@ -74,7 +73,7 @@ fn finding(told: &Worded) -> Markup {
 
 fn split(analysis: &Analysis) -> Markup {
     let (mean, parts) = (analysis.summary.mean, spell::parts(analysis));
-    let (shares, times) = (mean.shares(), bands::parts(mean));
+    let (shares, times) = (mean.shares(), mean.parts());
     html! {
         div.split {
             @for part in &parts {

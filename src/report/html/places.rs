@@ -84,7 +84,7 @@ pub fn sites(analysis: &Analysis) -> Option<Markup> {
                 if waited { Cell::percent(places::waiting_share(site)) } else { Cell::blank() },
             ));
         }
-        let bytes = site.tally.bytes_out + site.tally.bytes_in;
+        let bytes = site.tally.bytes();
         row.extend([("Calls", Cell::count(site.tally.calls)), ("Bytes", Cell::size(bytes))]);
         row
     });

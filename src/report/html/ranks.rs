@@ -48,7 +48,7 @@ fn stacked(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts:
     let gap = if bands.count() <= 32 { 0.1 } else { 0.0 };
     for (row, band) in times.iter().enumerate() {
         let Some(BandTime { mean, .. }) = *band else { continue };
-        let (times, shares, mut left) = (bands::parts(mean), mean.shares(), 0.0);
+        let (times, shares, mut left) = (mean.parts(), mean.shares(), 0.0);
         for part in parts {
             let width = share(times[part.at], analysis.summary.wall);
             chart.shapes.rectangle(part.class, [left, row as f64 + gap, width, 1.0 - 2.0 * gap]);
@@ -124,7 +124,7 @@ fn list(analysis: &Analysis, parts: &[Part]) -> Option<Markup> {
             ("Node", Cell::text(&analysis.profile.ranks[at].host)),
             ("Wall", Cell::time(figures.split.wall)),
         ];
-        row.extend(parts.iter().map(|part| (part.name, Cell::time(bands::parts(figures.split)[part.at]))));
+        row.extend(parts.iter().map(|part| (part.name, Cell::time(figures.split.parts()[part.at]))));
         if analysis.profile.run.mode.records_communication() {
             row.extend([
                 ("Sent", Cell::size(figures.sent.bytes)),

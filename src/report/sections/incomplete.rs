@@ -66,9 +66,7 @@ pub fn has_lower_bounds(run: &Incomplete) -> bool {
 }
 
 fn list(page: &mut Page, label: &str, lines: &[String]) -> io::Result<()> {
-    for (index, line) in lines.iter().take(MOST_LINES).enumerate() {
-        page.field(if index == 0 { label } else { "" }, line)?;
-    }
+    page.list(label, lines.iter().take(MOST_LINES))?;
     super::note_rest(page, lines.len(), MOST_LINES, "ranks")
 }
 

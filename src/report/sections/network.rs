@@ -3,7 +3,8 @@
 use std::io;
 
 use crate::analysis::Analysis;
-use crate::analysis::network::{Network, Reordering, Route, TcpRemark, Transport};
+use crate::analysis::network::{Network, Route, TcpRemark, Transport};
+use crate::analysis::placement::Reordering;
 use crate::profile::Bytes;
 use crate::report::format::{bytes, counted, percent};
 use crate::report::page::Page;
@@ -26,7 +27,7 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     for reordering in small {
         page.field("Rank order", &small_gain(&reordering))?;
     }
-    remarks(page, advice(&network, &pays).into_iter())
+    page.list("Remarks", advice(&network, &pays))
 }
 
 pub fn small_gain(reordering: &Reordering) -> String {
@@ -43,12 +44,6 @@ pub fn advice(network: &Network, pays: &[Reordering]) -> Vec<String> {
     };
     let tcp = network.remarks().map(wording).map(|(fact, advice)| format!("{fact} {advice}"));
     tcp.chain(pays.iter().map(advice)).collect()
-}
-
-pub(super) fn remarks(page: &mut Page, remarks: impl Iterator<Item = String>) -> io::Result<()> {
-    remarks
-        .enumerate()
-        .try_for_each(|(index, text)| page.field(if index == 0 { "Remarks" } else { "" }, &text))
 }
 
 /// What happened, and what to do about it.

@@ -39,7 +39,7 @@ pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
                 if tally.waiting.0 > 0 { percent(places::waiting_share(site)) } else { String::new() }
             }),
         );
-        cells.extend([tally.calls.to_string(), format::bytes(tally.bytes_out + tally.bytes_in)]);
+        cells.extend([tally.calls.to_string(), format::bytes(tally.bytes())]);
         let blanks = vec![String::new(); cells.len()];
         table.row(cells.into_iter().chain([format::call(analysis.profile, site)]));
         for frame in site.frames.iter().skip(1) {

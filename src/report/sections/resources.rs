@@ -2,7 +2,6 @@
 
 use std::io;
 
-use super::network::remarks;
 use super::seconds_for;
 use crate::analysis::Analysis;
 use crate::analysis::binding::{BindingRemark, Fault, Seating};
@@ -18,7 +17,7 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     if used.ranks.is_empty() {
         return Ok(());
     }
-    remarks(page, used.remarks.iter().map(wording))?;
+    page.list("Remarks", used.remarks.iter().map(wording))?;
 
     let seats = |node: &Seating| match node.cores {
         0 => node.ranks.to_string(),
@@ -66,8 +65,15 @@ fn table(
 }
 
 pub fn processors(ranges: &[(u32, u32)]) -> String {
-    let spelled = ranges.iter().map(|&range| format::range(range));
-    if ranges.is_empty() { "unknown".into() } else { spelled.collect::<Vec<_>>().join(",") }
+    if ranges.is_empty() { "unknown".into() } else { format::ranges(ranges) }
+}
+
+/// A sentence to add, if the fault was seen on more nodes than the example.
+pub fn other_nodes(remark: &BindingRemark) -> String {
+    match remark.nodes - 1 {
+        0 => String::new(),
+        others => format!(" Likewise on {}.", counted(others, "more node")),
+    }
 }
 
 pub fn wording(remark: &BindingRemark) -> String {
@@ -75,10 +81,7 @@ pub fn wording(remark: &BindingRemark) -> String {
         "Bind each rank to cores of its own: mpiexec --bind-to core, or srun --cpu-bind=cores.";
     let Seating { host, ranks: seated, cores, idle_cores } = remark.example;
     let ranks = format::ranks(&remark.ranks);
-    let others = match remark.nodes - 1 {
-        0 => String::new(),
-        others => format!(" Likewise on {}.", counted(others, "more node")),
-    };
+    let others = other_nodes(remark);
     let idle = format!("while {host} has {} with no rank.{others} {BIND}", counted(idle_cores, "core"));
     match remark.fault {
         Fault::Outnumbered => format!(

@@ -1,13 +1,11 @@
-//! The first section, and the few lines that end a run.
+//! The summary of the run.
 
 use std::io;
 
 use super::seconds_for;
 use crate::analysis::Analysis;
-use crate::analysis::findings::Cause;
 use crate::analysis::remarks::{Remark, remarks};
-use crate::profile::{Bytes, Mode, Profile};
-use crate::report::findings::worded;
+use crate::profile::{Bytes, Mode};
 use crate::report::format::{self, bar, counted, duration, mbytes, percent};
 use crate::report::page::Page;
 use crate::report::table::Table;
@@ -32,10 +30,7 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     )?;
     page.table(&times(analysis))?;
     page.table(&volumes(analysis))?;
-    for (index, remark) in remarks(analysis).iter().enumerate() {
-        page.field(if index == 0 { "Remarks" } else { "" }, &wording(remark, analysis))?;
-    }
-    Ok(())
+    page.list("Remarks", remarks(analysis).iter().map(|remark| wording(remark, analysis)))
 }
 
 pub fn recorded(mode: Mode) -> &'static str {
@@ -135,7 +130,7 @@ pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
 }
 
 /// `10.0 s on 2 ranks: 70.0% computation, 25.0% communication, 5.0% I/O`.
-pub(super) fn split(analysis: &Analysis) -> String {
+pub fn split(analysis: &Analysis) -> String {
     let run = &analysis.profile.run;
     let [compute, comm, io] = analysis.summary.mean.shares().map(percent);
     let split = if run.mode.records_communication() {
@@ -144,28 +139,4 @@ pub(super) fn split(analysis: &Analysis) -> String {
         format!("{compute} computation and communication, {io} I/O")
     };
     format!("{} on {}: {split}", duration(analysis.summary.wall), counted(run.size, "rank"))
-}
-
-/// The split of the time and what stands out, for standard error. Each line starts with
-/// `mpiprof: ` and ends with a newline.
-pub fn brief(profile: &Profile) -> String {
-    let analysis = Analysis::of(profile);
-    let (remarks, findings) = (remarks(&analysis), worded(&analysis));
-    let top = findings.first();
-    let is_told = |remark: &Remark| match (remark, top.map(|top| &top.finding.cause)) {
-        (Remark::Tcp(remark), Some(Cause::Tcp(found, _))) => remark == found,
-        (Remark::SlowRankIo(_), Some(Cause::File(..))) => true,
-        (Remark::SlowRankIo(_), _) => remarks.iter().any(|other| matches!(other, Remark::IoIntensive(_))),
-        _ => false,
-    };
-    let urgent = remarks.iter().filter(|remark| !remark.is_about_method() && !is_told(remark));
-    let mut lines = vec![split(&analysis)];
-    lines.extend(urgent.map(|remark| wording(remark, &analysis)));
-    if let Some(top) = top {
-        let among = if findings.len() > 1 { format!(" of {}", findings.len()) } else { String::new() };
-        let call = top.call.as_ref().map_or(String::new(), |call| format!(" ({call})"));
-        lines.push(format!("Top finding{among}: {}{call}: {}.", top.title, top.stake()));
-        lines.push(format!("Try: {}", top.next_step));
-    }
-    lines.iter().map(|line| format!("mpiprof: {}\n", format::visible(line))).collect()
 }

@@ -75,7 +75,12 @@ fn no_mutation_upsets_the_reader_or_the_report() {
             merger.absorb(part);
             let profile = merger.finish();
             profile.validate().unwrap();
-            mpiprof::report::text(&profile, &Default::default(), &mut std::io::sink()).unwrap();
+            mpiprof::report::text(
+                &mpiprof::analysis::Analysis::of(&profile),
+                &Default::default(),
+                &mut std::io::sink(),
+            )
+            .unwrap();
             mpiprof::report::top::job(&profile, Some(&profile), 80);
             accepted += 1;
         }

@@ -97,7 +97,12 @@ fn assert_nothing_is_torn(site: &Site) -> Option<Profile> {
     let profile = saved.exists().then(|| Profile::load(&saved).unwrap());
     if let Ok(report) = fs::read(report) {
         let mut expected = Vec::new();
-        mpiprof::report::text(profile.as_ref().unwrap(), &Default::default(), &mut expected).unwrap();
+        mpiprof::report::text(
+            &mpiprof::analysis::Analysis::of(profile.as_ref().unwrap()),
+            &Default::default(),
+            &mut expected,
+        )
+        .unwrap();
         assert!(report == expected, "the report is not its profile's");
     }
     profile
