@@ -1,15 +1,12 @@
 //! Publishing after the job's end, when the same job or a later one may have published already.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use chrono::TimeDelta;
 
 use super::draft::{Draft, folder_of};
-use super::lock::Lock;
+use super::named::{names_beside, opens_with, paths_in};
 use super::{Destination, Kind, Notes, PRIVATE_MODE, USUAL_STEM};
 use crate::profile::{Profile, Run};
 use crate::settings::Settings;
@@ -51,8 +48,9 @@ impl Destination {
         let logged = logged.flat_map(|folder| profiles_in(&folder)).map(|path| (path, true));
 
         let paths = reported.into_iter().map(|path| (path, false)).chain(logged);
+        // A profile names its job in its first few words, so that no other needs to be loaded.
         paths
-            .filter(|(path, _)| starts_with_mention(path, &run.job))
+            .filter(|(path, _)| opens_with(path, &run.job))
             .filter_map(|(path, is_logged)| {
                 Some(Earlier { profile: Profile::load(&path).ok()?, path, is_logged })
             })
@@ -109,25 +107,14 @@ impl Destination {
 
     /// Where `-o` may have put a profile.
     fn profiles_beside_output(&self) -> impl Iterator<Item = PathBuf> {
-        let names = self.settings.output.iter().flat_map(|output| {
-            let mut aside = output.file_stem().unwrap_or_default().to_owned();
-            aside.push(format!("_{USUAL_STEM}.{}", Kind::Profile.extension()));
-            [output.with_extension(Kind::Profile.extension()), output.with_file_name(aside)]
-        });
+        let names = self.settings.output.iter().flat_map(|output| names_beside(output, Kind::Profile));
         names.filter(|path| path.is_file())
     }
 }
 
 fn profiles_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|it| it == Kind::Profile.extension()) && path.is_file())
-}
-
-/// A profile names its job in its first few words, so that no other needs to be loaded.
-fn starts_with_mention(path: &Path, job: &str) -> bool {
-    let mut start = Vec::new();
-    File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok()
-        && String::from_utf8_lossy(&start).contains(job)
+    paths_in(folder)
+        .filter(|path| path.extension().is_some_and(|it| it == Kind::Profile.extension()) && path.is_file())
 }
 
 fn replace_in_log(path: &Path, profile: &Profile) -> bool {
@@ -137,21 +124,4 @@ fn replace_in_log(path: &Path, profile: &Profile) -> bool {
     let is_saved = notes.outcome(replaced.map(|()| Vec::new()), Kind::Profile, path);
     let _ = io::stderr().write_all(notes.0.as_bytes());
     is_saved
-}
-
-/// Runs `work` while no other process does so for `folder`, on any node and for however long.
-pub fn in_turn<T>(folder: &Path, work: impl FnOnce() -> T) -> T {
-    const HEARTBEAT: Duration = Duration::from_millis(250);
-    let lock = Lock::take(folder);
-    let (working, done) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let lock = &lock;
-        scope.spawn(move || {
-            while done.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                lock.iter().for_each(Lock::renew);
-            }
-        });
-        let _working = working;
-        work()
-    })
 }

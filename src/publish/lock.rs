@@ -38,7 +38,7 @@ impl Lock {
 
     /// Shows those who wait that the holder is alive.
     #[cfg(feature = "cli")]
-    pub fn renew(&self) {
+    fn renew(&self) {
         let _ = File::open(&self.0).and_then(|file| file.set_modified(std::time::SystemTime::now()));
     }
 }
@@ -47,4 +47,23 @@ impl Drop for Lock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }
+}
+
+/// Runs `work` while no other process does so for `folder`, on any node and for however long.
+#[cfg(feature = "cli")]
+pub fn in_turn<T>(folder: &Path, work: impl FnOnce() -> T) -> T {
+    use std::sync::mpsc::{self, RecvTimeoutError};
+    const HEARTBEAT: Duration = Duration::from_millis(250);
+    let lock = Lock::take(folder);
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let lock = &lock;
+        scope.spawn(move || {
+            while done.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                lock.iter().for_each(Lock::renew);
+            }
+        });
+        let _working = working;
+        work()
+    })
 }

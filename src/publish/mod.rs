@@ -25,6 +25,8 @@ use crate::profile::{Profile, text_of};
 use crate::report;
 use crate::settings::Settings;
 use draft::{Contents, Draft};
+#[cfg(feature = "cli")]
+pub use lock::in_turn;
 use named::Named;
 pub use named::{is_free_for_page, write_file};
 use series::Series;
@@ -55,7 +57,7 @@ impl Kind {
 
     /// Words near the start of such a file that tell it from one of the user's own.
     fn mark(self) -> &'static str {
-        ["mpiprof-profile", "mpiprof", r#"name="generator" content="mpiprof""#][self as usize]
+        ["mpiprof-profile", "==> Findings\n", r#"name="generator" content="mpiprof""#][self as usize]
     }
 }
 
@@ -158,20 +160,20 @@ impl Destination {
                 .unwrap_or_else(|_| writeln!(to, "A bug in mpiprof cost this page. The profile is whole."))
         };
         let mut documents = vec![json, Document { kind: Kind::Report, contents: &write_text }];
-        let named = self.settings.output.as_deref().and_then(Path::extension);
-        if self.settings.html || named.is_some_and(|extension| extension == Kind::Page.extension()) {
+        let named = self.settings.output.as_deref().map(|output| (output, Named::at(output)));
+        if self.settings.html || matches!(&named, Some((_, Named::File(file))) if file.needs_page()) {
             documents.push(Document { kind: Kind::Page, contents: &write_page });
         }
 
-        if let Some(output) = &self.settings.output {
-            match Named::at(output) {
+        if let Some((output, named)) = named {
+            match named {
                 Named::Nowhere => return true,
                 Named::File(file) if notes.outcome(file.save(&documents), Kind::Report, output) => {
                     return true;
                 }
                 Named::File(_) => {}
                 Named::Stream(stream) => {
-                    let written = stream.write(&write_text).map(|()| vec![(Kind::Report, output.clone())]);
+                    let written = stream.write(&write_text).map(|()| vec![(Kind::Report, output.into())]);
                     if notes.outcome(written, Kind::Report, output) {
                         documents.retain(|document| document.kind != Kind::Report);
                     }

@@ -74,15 +74,26 @@ impl NamedFile {
 
     pub fn save(&self, documents: &[Document]) -> io::Result<Saved> {
         self.check()?;
-        let saved: Saved =
-            documents.iter().map(|document| (document.kind, self.path(document.kind))).collect();
-        let mut drafts = Vec::new();
-        for (document, (_, path)) in documents.iter().zip(&saved) {
-            drafts.push(draft_for(path, document.contents)?);
+        let paths = || documents.iter().map(|it| (it.kind, self.path(it.kind))).collect::<Saved>();
+        loop {
+            let saved = paths();
+            let mut drafts = Vec::new();
+            for (document, (_, path)) in documents.iter().zip(&saved) {
+                drafts.push(draft_for(path, document.contents)?);
+            }
+            let _turn = Lock::take(folder_of(&self.0));
+            // A job that ended meanwhile may have taken the profile's name.
+            if saved == paths() {
+                drafts.iter_mut().try_for_each(|(draft, target)| draft.replace(target))?;
+                return Ok(saved);
+            }
         }
-        let _turn = Lock::take(folder_of(&self.0));
-        drafts.iter_mut().try_for_each(|(draft, target)| draft.replace(target))?;
-        Ok(saved)
+    }
+
+    /// Whether the user named a page, or an earlier one would be left showing another run.
+    pub fn needs_page(&self) -> bool {
+        let page = self.path(Kind::Page);
+        page == self.0 || holds(Kind::Page, &page)
     }
 
     /// The user's name goes to the document whose extension it has, and otherwise to the report.
@@ -93,14 +104,43 @@ impl NamedFile {
         if kind == Kind::ALL.into_iter().find(has_extension).unwrap_or(Kind::Report) {
             return self.0.clone();
         }
-        let beside = self.0.with_extension(kind.extension());
-        if kind != Kind::Report && is_free_for(kind, &beside) {
-            return beside;
-        }
-        let mut name = self.0.file_stem().unwrap_or_default().to_owned();
-        name.push(format!("_{USUAL_STEM}.{}", kind.extension()));
-        self.0.with_file_name(name)
+        let [replaced, _, aside] = names_beside(&self.0, kind);
+        let beside = if self.shares_stem() { unshared_name(&self.0, kind) } else { replaced };
+        if kind != Kind::Report && is_free_for(kind, &beside) { beside } else { aside }
     }
+
+    /// Whether `run.json` is, or once was, the profile of another report, as of `run.1` for `run.2`.
+    fn shares_stem(&self) -> bool {
+        let has_own_profile = |report: &Path| holds(Kind::Profile, &unshared_name(report, Kind::Profile));
+        if has_own_profile(&self.0) {
+            return true;
+        }
+        let is_owner = |other: PathBuf| {
+            other.file_stem() == self.0.file_stem()
+                && other.file_name() != self.0.file_name()
+                && holds(Kind::Report, &other)
+                && !has_own_profile(&other)
+        };
+        holds(Kind::Profile, &self.0.with_extension(Kind::Profile.extension()))
+            && paths_in(folder_of(&self.0)).any(is_owner)
+    }
+}
+
+/// For `run.txt`: `run.json`, `run.txt.json` and `run_mpiprof_stats.json`.
+pub fn names_beside(named: &Path, kind: Kind) -> [PathBuf; 3] {
+    let mut aside = named.file_stem().unwrap_or_default().to_owned();
+    aside.push(format!("_{USUAL_STEM}.{}", kind.extension()));
+    let extension = kind.extension();
+    [named.with_extension(extension), named.with_added_extension(extension), named.with_file_name(aside)]
+}
+
+fn unshared_name(report: &Path, kind: Kind) -> PathBuf {
+    let [_, added, aside] = names_beside(report, kind);
+    if report.extension().is_some() { added } else { aside }
+}
+
+pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Writes one file whole, in place of what is there, or writes to the stream that `path` names.
@@ -143,11 +183,19 @@ pub fn is_free_for_page(path: &Path) -> bool {
 
 /// Whether `path` holds nothing, or an earlier run's document.
 fn is_free_for(kind: Kind, path: &Path) -> bool {
-    let Ok(file) = path.metadata() else { return true };
+    path.metadata().map_or(true, |file| file.is_file() && file.len() == 0) || holds(kind, path)
+}
+
+fn holds(kind: Kind, path: &Path) -> bool {
+    opens_with(path, kind.mark())
+}
+
+/// Whether `path` is a file with these words near its start.
+pub fn opens_with(path: &Path, words: &str) -> bool {
     let mut start = Vec::new();
-    file.is_file()
+    path.is_file()
         && File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok()
-        && (start.is_empty() || String::from_utf8_lossy(&start).contains(kind.mark()))
+        && String::from_utf8_lossy(&start).contains(words)
 }
 
 /// Follows links, dangling ones too, but not those that stand for descriptors.

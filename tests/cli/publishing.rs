@@ -119,6 +119,41 @@ fn no_file_that_the_user_did_not_name_is_replaced() {
 }
 
 #[test]
+fn reports_that_differ_only_after_a_dot_each_keep_a_profile() {
+    let job = Sandbox::new();
+    job.write("run.sh", "mpiexec mpiprof -o run.1 a.out");
+    job.run("for round in a b; do for o in run.1 run.2 run; do MPIPROF_OUTPUT=$o RUN=$round$o $PUBLISHER; done; done")
+        .succeeds();
+    for (report, profile) in
+        [("run.1", "run.json"), ("run.2", "run.2.json"), ("run", "run_mpiprof_stats.json")]
+    {
+        assert_eq!(job.run_in_pair(report, profile), format!("b{report}"));
+    }
+    assert_eq!(job.names_in(".").len(), 7);
+}
+
+#[test]
+fn such_reports_keep_their_profiles_when_the_jobs_end_together() {
+    let job = Sandbox::new();
+    job.run("for n in 1 2 3 4 5 6; do MPIPROF_OUTPUT=run.$n RUN=$n $PUBLISHER & done; wait").succeeds();
+    for n in 1..=6 {
+        let own = format!("run.{n}.json");
+        let profile = if job.path(&own).exists() { &own } else { "run.json" };
+        assert_eq!(job.run_in_pair(&format!("run.{n}"), profile), n.to_string());
+    }
+}
+
+#[test]
+fn a_named_report_leaves_no_page_of_an_earlier_run() {
+    let job = Sandbox::new();
+    job.run(
+        "export MPIPROF_OUTPUT=r.txt; MPIPROF_HTML=1 RUN=earlier-run $PUBLISHER; RUN=later-run $PUBLISHER",
+    )
+    .succeeds();
+    assert!(job.read("r.html").contains("later-run") && !job.read("r.html").contains("earlier-run"));
+}
+
+#[test]
 fn a_link_is_written_through() {
     let job = Sandbox::new();
     job.run("mkdir far; ln -s far/real link.out; MPIPROF_OUTPUT=link.out RUN=one $PUBLISHER").succeeds();

@@ -15,7 +15,7 @@ use crate::cli::leftover_places::Places;
 use crate::cli::progress::while_doing;
 use crate::live::leftovers::{NODE_SIGNPOST, START_SIGNPOST};
 use crate::live::{Job, Leftover, leftovers};
-use crate::publish::again::in_turn;
+use crate::publish::in_turn;
 use crate::publish::shown;
 use crate::report::format;
 
