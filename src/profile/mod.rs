@@ -8,6 +8,7 @@ mod files;
 mod functions;
 mod machine;
 pub mod merge;
+mod nesting;
 mod ranks;
 mod saved;
 mod sites;

@@ -13,6 +13,7 @@ use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Profile;
+use super::nesting::{MOST_LEVELS, Shallow};
 
 const FORMAT: &str = "mpiprof-profile";
 const VERSION: u64 = 1;
@@ -36,6 +37,10 @@ pub enum LoadCause {
     Truncated,
     #[error("it is a text report; give the profile saved beside it, {0:?}")]
     TextReport(PathBuf),
+    #[error("it is a page or other markup; give the profile, whose name ends in .json")]
+    Markup,
+    #[error("it was saved as UTF-16; save it as UTF-8")]
+    Utf16,
     #[error("it is compressed; unpack it first")]
     Compressed,
     #[error("it is not an mpiprof profile")]
@@ -44,6 +49,8 @@ pub enum LoadCause {
     Newer(u64),
     #[error("it is larger than the limit of {} GB", MAX_FILE_BYTES / 1_000_000_000)]
     TooLarge,
+    #[error("it is nested deeper than the limit of {MOST_LEVELS} levels")]
+    TooDeep,
     #[error("it is damaged: {0}")]
     Damaged(String),
 }
@@ -77,19 +84,28 @@ fn read(path: &Path) -> Result<Profile, LoadCause> {
     }
     // A pipe has no length to check beforehand.
     let mut limited = file.take(MAX_FILE_BYTES);
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut limited);
+    let mut shallow = Shallow::new(&mut limited);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut shallow);
     match input.fill_buf()? {
         [] => return Err(LoadCause::Empty),
-        [b'=', b'=', b'>', ..] => return Err(LoadCause::TextReport(path.with_extension("json"))),
+        [b'=', b'=', b'>', ..] => return Err(LoadCause::TextReport(saved_beside(path))),
+        [b'<', ..] => return Err(LoadCause::Markup),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Err(LoadCause::Utf16),
         [0x1f, 0x8b, ..] => return Err(LoadCause::Compressed),
         // The byte order mark that Windows editors add.
         [0xef, 0xbb, 0xbf, ..] => input.consume(3),
         _ => {}
     }
     match parse(input) {
+        Err(LoadCause::Truncated) if shallow.is_too_deep() => Err(LoadCause::TooDeep),
         Err(LoadCause::Truncated) if limited.limit() == 0 => Err(LoadCause::TooLarge),
         parsed => parsed,
     }
+}
+
+fn saved_beside(report: &Path) -> PathBuf {
+    let own = report.with_added_extension("json");
+    if own.is_file() { own } else { report.with_extension("json") }
 }
 
 fn parse(input: impl Read) -> Result<Profile, LoadCause> {

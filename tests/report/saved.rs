@@ -56,6 +56,22 @@ fn other_files_are_named_for_what_they_are() {
     assert!(refusal(br#"{"format":"mpiprof-profile","version":2,"run":7}"#).contains("format version 2"));
     assert!(refusal(br#"{"format":"mpiprof-profile","version":1,"run":7}"#).contains("damaged"));
     assert!(refusal(b"\x1f\x8b\x08").contains("compressed"));
+    assert!(refusal(b"\xff\xfe{\0").contains("UTF-16"));
+    assert!(refusal(page(&everything()).as_bytes()).contains("it is a page"));
+}
+
+#[test]
+fn brackets_count_as_nesting_only_outside_strings() {
+    let mut profile = everything();
+    profile.run.command = vec!["\\".into(), format!("\"{}", "[{".repeat(100))];
+    let saved = String::from_utf8(json(&profile)).unwrap();
+    let with_member = |levels| {
+        saved
+            .replacen('{', &format!("{{\"later\":{}{},", "[".repeat(levels), "]".repeat(levels)), 1)
+            .into_bytes()
+    };
+    assert_eq!(load(&with_member(31)).unwrap(), profile);
+    assert!(matches!(load(&with_member(32)).unwrap_err().cause, LoadCause::TooDeep));
 }
 
 #[test]
