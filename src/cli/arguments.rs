@@ -11,6 +11,8 @@ use super::launch::Launch;
 use crate::publish::shown;
 use crate::settings::{OPTIONS, SPAWNED_SWITCH, Settings};
 
+pub const USAGE: &str = "mpiexec -np N mpiprof PROGRAM";
+
 pub enum Request {
     Launch(Box<Launch>),
     Subcommand,
@@ -37,6 +39,9 @@ impl Request {
     pub fn parse(arguments: &[OsString]) -> Result<Self, String> {
         match arguments.first().and_then(|first| first.to_str()) {
             Some("help") if arguments.len() == 1 => return Ok(Self::Manual),
+            Some("help") if arguments[1].to_str().is_some_and(Subcommand::has_subcommand) => {
+                return Ok(Self::Subcommand);
+            }
             Some(first) if Subcommand::has_subcommand(first) => return Ok(Self::Subcommand),
             _ => {}
         }
@@ -51,6 +56,9 @@ impl Request {
                 b"h" => return Ok(Self::Options),
                 b"help" => return Ok(Self::Manual),
                 b"version" | b"V" => return Ok(Self::Version),
+                b"np" | b"n" => {
+                    return Err(format!("{} is for the MPI launcher: run {USAGE}", shown(argument)));
+                }
                 b"output" => b"o",
                 name => name,
             };
@@ -79,7 +87,7 @@ impl Request {
             return Err(complaints.join("; "));
         }
         let program =
-            rest.next().ok_or("no program to profile: run mpiexec -np N mpiprof PROGRAM, or mpiprof -h")?;
+            rest.next().ok_or_else(|| format!("no program to profile: run {USAGE}, or mpiprof -h"))?;
         let (program, arguments) = (program.clone(), rest.cloned().collect());
         Ok(Self::Launch(Box::new(Launch { settings, spawned, program, arguments })))
     }

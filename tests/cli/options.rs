@@ -59,6 +59,7 @@ fn a_bad_option_or_value_is_refused_by_name() {
         ("mpiprof", "no program"),
         ("mpiprof -mio --", "no program"),
         ("mpiprof -bogus true", "unknown option -bogus"),
+        ("mpiprof -np 4 true", "-np is for the MPI launcher"),
         ("mpiprof $'-a\\nb' true", r"unknown option -a\nb"),
         ("mpiprof -o", "-o needs a value"),
         ("mpiprof -o -mio true", "-o needs a value"),

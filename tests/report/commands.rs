@@ -64,6 +64,7 @@ fn bad_input_gets_one_line_and_a_failure() {
     for (arguments, cause) in [
         ("report a.out", "it is a text report; give the profile saved beside it, \"a.json\""),
         ("totals b.json", "No such file"),
+        ("a.json", "mpiprof report FILE"),
         ("csv ranks .", "Is a directory"),
         ("csv rank a.json", "ranks"),
         ("report a.json --sections file", "files"),
@@ -74,6 +75,34 @@ fn bad_input_gets_one_line_and_a_failure() {
         let line = String::from_utf8(output.stderr).unwrap();
         assert!(!output.status.success() && output.stdout.is_empty(), "{arguments}");
         assert!(line.lines().count() == 1 && line.contains(cause), "{arguments}: {line}");
+    }
+}
+
+#[test]
+fn help_takes_a_commands_name() {
+    let folder = TempDir::new().unwrap();
+    assert_eq!(output(&folder, "help csv"), output(&folder, "csv --help"));
+}
+
+#[test]
+fn a_profile_past_a_limit_is_refused_in_little_memory() {
+    let folder = TempDir::new().unwrap();
+    let start = r#"{"format":"mpiprof-profile","version":1,"later":"#;
+    for (input, cause) in [
+        ("truncate -s 5G big.json; \"$0\" report big.json", "larger than the limit of 4 GB"),
+        ("{ echo \"$1\"; yes [; } | \"$0\" report /dev/stdin", "deeper than the limit of 32 levels"),
+        (
+            "{ echo \"$1\"; yes '{\"a\":'; } | \"$0\" csv ranks /dev/stdin",
+            "deeper than the limit of 32 levels",
+        ),
+    ] {
+        let script = format!("ulimit -d 40000; {input}");
+        let arguments = ["-c", &script, env!("CARGO_BIN_EXE_mpiprof"), start];
+        let output = Command::new("sh").args(arguments).current_dir(&folder).output().unwrap();
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(cause),
+            "{output:?}"
+        );
     }
 }
 

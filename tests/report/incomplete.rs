@@ -59,3 +59,11 @@ fn rates_are_those_between_two_readings() {
     assert_eq!([calls, message_bytes, io_bytes].map(f64::round), [3.0, 600.0, 1500.0]);
     assert_eq!(activities(&now, None)[0].rates, None);
 }
+
+#[test]
+fn the_brief_names_a_crash_but_not_the_launchers_signal() {
+    let mut profile = hung(Ending::Signal(15), &[("MPI_Recv", 1, 0.5), ("MPI_Recv", 0, 0.5)]);
+    assert!(!brief(&profile).contains("Ending"));
+    profile.ranks[1].unfinished.as_mut().unwrap().ending = Ending::Signal(11);
+    assert!(brief(&profile).contains(" Ending: rank 1 killed by signal 11 (SIGSEGV)."));
+}

@@ -12,6 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{env, io, ptr};
 
+use super::arguments::USAGE;
 use crate::profile::text_of;
 use crate::publish::{Destination, cause, shown};
 use crate::settings::Settings;
@@ -48,6 +49,10 @@ impl Launch {
 
     fn prepare(&self, path: &Path) -> Result<(), Refusal> {
         program::check_preloadable(path)?;
+        let name = path.file_stem().unwrap_or_default();
+        if name == "mpiexec" || name == "mpirun" {
+            super::complain(&format!("ranks on other nodes may go unprofiled; the order is {USAGE}"));
+        }
         let settings = self.completed_settings();
         // Only rank 0 writes the report. The other nodes need not see its folder.
         if let Some(output) = &settings.output

@@ -42,7 +42,12 @@ fn check_executable(path: &Path) -> io::Result<()> {
     if path.metadata()?.is_dir() {
         return Err(io::Error::from_raw_os_error(libc::EISDIR));
     }
-    system::access(path, libc::X_OK).map_err(|_| io::Error::other("not executable (permission denied)"))
+    let why = if path.extension().is_some_and(|it| it == "json") {
+        "not a program; mpiprof report FILE and mpiprof html FILE read a profile"
+    } else {
+        "not executable (permission denied)"
+    };
+    system::access(path, libc::X_OK).map_err(|_| io::Error::other(why))
 }
 
 fn cannot_run(path: &Path, error: &io::Error) -> Refusal {

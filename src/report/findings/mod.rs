@@ -50,6 +50,9 @@ impl Worded<'_> {
 /// What to say where there is no finding.
 pub fn none_found(analysis: &Analysis) -> String {
     let summary = &analysis.summary;
+    if analysis.profile.ranks.iter().any(|rank| rank.unfinished.is_some()) {
+        return "No findings, but the run did not finish: see Incomplete run.".into();
+    }
     if summary.wall < LEAST_TIME {
         return format!("No findings: the run is too short to judge, at under {}.", duration(LEAST_TIME));
     }

@@ -81,15 +81,7 @@ fn efficiencies(balance: &Balance) -> Markup {
         .map(|(rank, time)| format!("{} (rank {rank})", spell::time(time)));
     html! {
         dl.tiles {
-            @for (name, value, meaning) in [
-                ("Load balance", balance.load_balance, "time outside MPI: the average rank's over the busiest rank's"),
-                (
-                    "Communication efficiency",
-                    balance.communication_efficiency,
-                    "the busiest rank's time outside MPI, over the wall time",
-                ),
-                ("Parallel efficiency", balance.parallel_efficiency, "the product of the two"),
-            ] {
+            @for (name, value, meaning) in crate::report::sections::communication::efficiencies(balance) {
                 (tile(name, &format!("{}{}", percent(value), if value < POOR_EFFICIENCY { " · low" } else { "" }), meaning))
             }
         }

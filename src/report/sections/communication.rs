@@ -14,7 +14,7 @@ const MOST_PAIRS: usize = 10;
 
 pub fn balance(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let Some(balance) = balance::balance(analysis) else { return Ok(()) };
-    page.table(&efficiencies(&balance))?;
+    page.table(&efficiency_table(&balance))?;
     let [least, most] = [balance.least_useful, balance.most_useful]
         .map(|(rank, time)| format!("{} (rank {rank})", duration(time)));
     page.field(
@@ -39,21 +39,27 @@ pub fn balance(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.table(&table)
 }
 
-fn efficiencies(balance: &Balance) -> Table {
-    let mut table = Table::of(&["Efficiency"], &["Value"], &["", "Meaning"]);
-    for (name, value, meaning) in [
-        ("Parallel efficiency", balance.parallel_efficiency, "the product of the two below"),
+/// Names, values and meanings. The first is the product of the others.
+pub fn efficiencies(balance: &Balance) -> [(&'static str, f64, &'static str); 3] {
+    [
+        ("Parallel efficiency", balance.parallel_efficiency, "the product of the next two"),
         (
-            "  Load balance",
+            "Load balance",
             balance.load_balance,
             "time outside MPI: the average rank's over the busiest rank's",
         ),
         (
-            "  Communication efficiency",
+            "Communication efficiency",
             balance.communication_efficiency,
             "the busiest rank's time outside MPI, over the wall time",
         ),
-    ] {
+    ]
+}
+
+fn efficiency_table(balance: &Balance) -> Table {
+    let mut table = Table::of(&["Efficiency"], &["Value"], &["", "Meaning"]);
+    for (indent, (name, value, meaning)) in ["", "  ", "  "].into_iter().zip(efficiencies(balance)) {
+        let name: &str = &format!("{indent}{name}");
         table.row([name, &percent(value), if value < POOR_EFFICIENCY { "low" } else { "" }, meaning]);
     }
     table

@@ -46,11 +46,24 @@ pub fn remark(analysis: &Analysis) -> String {
     if !run.missing.is_empty() {
         text += &format!(" Missing: {}.", format::ranks(&run.missing));
     }
+    // The launcher ends the other ranks with a signal once one has failed.
+    let is_cause = |ending: &Ending| {
+        !matches!(
+            ending,
+            Ending::Unknown | Ending::Running | Ending::Signal(libc::SIGINT | libc::SIGKILL | libc::SIGTERM)
+        )
+    };
+    if let Some((ranks, ending)) = run.endings.iter().find(|(_, ending)| is_cause(ending)) {
+        text += &format!(" Ending: {} {}.", format::ranks(ranks), format::ending(*ending));
+    }
     let states = whereabouts(&run);
     if !states.is_empty() {
         let (shown, rest) = states.split_at(states.len().min(MOST_STATES));
-        text +=
-            &format!(" Last seen: {}{}.", shown.join("; "), if rest.is_empty() { "" } else { "; and more" });
+        text += &format!(
+            " Ranks last seen: {}{}.",
+            shown.join("; "),
+            if rest.is_empty() { "" } else { "; and more" }
+        );
     }
     if let Some(deadlock) = deadlocks(&run).first() {
         text += &format!(" Likely deadlock: {deadlock}.");

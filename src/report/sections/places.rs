@@ -46,7 +46,7 @@ pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             table.row(blanks.iter().cloned().chain([format!("  from {}", caller(frame))]));
         }
     }
-    page.paragraph(COST_LEGEND)?;
+    page.paragraph(&format!("{COST_LEGEND} Bytes are in both directions."))?;
     page.table(&table)?;
     note_rest(page, sites.len(), MOST_SITES, "sites")?;
     let callers = sites.iter().flat_map(|costed| costed.item.frames.first());

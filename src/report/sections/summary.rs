@@ -11,6 +11,8 @@ use crate::report::page::Page;
 use crate::report::table::Table;
 
 const BAR_WIDTH: usize = 40;
+/// Where the average rank ran for less of the wall time, the averages visibly do not add up to it.
+const EVEN_WALL_SHARE: f64 = 0.95;
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let (run, summary) = (&analysis.profile.run, &analysis.summary);
@@ -45,6 +47,9 @@ fn times(analysis: &Analysis) -> Table {
     let (summary, seconds) = (&analysis.summary, seconds_for(analysis));
     let mut table = Table::of(&["Time"], &["Seconds", "Share"], &[""]);
     table.row(["Wall time", &seconds(summary.wall)]);
+    if summary.mean.wall.seconds() < EVEN_WALL_SHARE * summary.wall.seconds() {
+        table.row(["Average rank's wall time", &seconds(summary.mean.wall)]);
+    }
     let mut row = |label: &str, time, share| {
         table.row([label, &seconds(time), &percent(share), &bar(share, BAR_WIDTH)])
     };
