@@ -11,6 +11,10 @@ class Row(NamedTuple):
     symbol: str
     meaning: str
 
+    def symbol_under(self, mpi: str) -> str:
+        """mpi4py calls the large-count form where there is one."""
+        return self.symbol + "_c" if (self.program, mpi) == ("python", "mpich") else self.symbol
+
     @property
     def is_io(self) -> bool:
         return self.symbol.startswith("MPI_File") or not self.symbol.lower().startswith("mpi_")

@@ -55,7 +55,7 @@ def spread(values: Sequence[float]) -> float:
 def time_rows(mpi: Mpi, rows: Sequence[Row], tool: Tool) -> Figures:
     figures: Figures = {}
     for program in dict.fromkeys(row.program for row in rows):
-        if names := [row.name for row in rows if row.program == program and tool.records(row.symbol)]:
+        if names := [row.name for row in rows if row.program == program and tool.records(row.symbol_under(mpi.name))]:
             figures |= rows_in(mpi.run([*tool.prefix, *mpi.program(program), *names], threads=program == "threads"))
             # A profiler that gave up would look like the lightest of all.
             if tool.name == OURS and not any(mpi.folder.glob("*mpiprof_stats.json")):
@@ -63,8 +63,8 @@ def time_rows(mpi: Mpi, rows: Sequence[Row], tool: Tool) -> Figures:
     return figures
 
 
-def rivals_on(row: Row, peers: Sequence[Tool]) -> list[Tool]:
-    recording = [peer for peer in peers if peer.records(row.symbol)]
+def rivals_on(mpi: Mpi, row: Row, peers: Sequence[Tool]) -> list[Tool]:
+    recording = [peer for peer in peers if peer.records(row.symbol_under(mpi.name))]
     return [peer for peer in recording if row.is_io and peer.records("pread")] or recording
 
 
@@ -74,9 +74,9 @@ def calls(mpi: Mpi, rows: Sequence[Row], ours: Tool, peers: Sequence[Tool], runs
     lines = [["", "bare", *(tool.name for tool in tools), "+-", "over floor", "ratio"]]
     ratios = {}
     for row in rows:
-        recording = [tool.name for tool in tools if tool.records(row.symbol)]
+        recording = [tool.name for tool in tools if tool.records(row.symbol_under(mpi.name))]
         added = {name: statistics.median(differences(results, name, row.name)) for name in recording}
-        lightest = min((added[peer.name] for peer in rivals_on(row, peers)), default=0)
+        lightest = min((added[peer.name] for peer in rivals_on(mpi, row, peers)), default=0)
         if lightest >= MEASURABLE:
             ratios[row.name] = max(added[OURS], MEASURABLE) / lightest
         lines.append([
