@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import re
 import statistics
@@ -50,6 +51,13 @@ def median_of(results: Results, tool: str, row: str) -> float:
 def spread(values: Sequence[float]) -> float:
     low, _, high = statistics.quantiles(values, method="inclusive")
     return (high - low) / 2
+
+
+def median_bounds(values: Sequence[float]) -> tuple[float, float]:
+    """Where the true median lies with about 95% confidence, whatever the distribution."""
+    ordered = sorted(values)
+    outside = max(0, math.floor((len(ordered) - 1.96 * math.sqrt(len(ordered))) / 2) - 1)
+    return ordered[outside], ordered[-1 - outside]
 
 
 def time_rows(mpi: Mpi, rows: Sequence[Row], tool: Tool) -> Figures:
@@ -137,11 +145,11 @@ def run_lammps(mpi: Mpi, tool: Tool) -> Figures:
 
 def lammps(mpi: Mpi, ours: Tool, pairs: int) -> None:
     results = interleaved([BARE, ours], pairs, partial(run_lammps, mpi))
-    lines = [["", "bare, s", "added, %", "+-", "least", "most"]]
+    lines = [["", "bare, s", "added, %", "+-", "95% from", "to"]]
     for row in ("loop", "whole job"):
         bare = median_of(results, BARE.name, row)
         added = [100 * difference / bare for difference in differences(results, OURS, row)]
-        figures = [bare, statistics.median(added), spread(added), min(added), max(added)]
+        figures = [bare, statistics.median(added), spread(added), *median_bounds(added)]
         lines.append([row, *(f"{figure:.2f}" for figure in figures)])
     print_table(f"LAMMPS on 2 ranks: median of {pairs} pairs of runs", lines)
     print(f"  The report's estimate of its own cost: {median_of(results, OURS, 'estimate'):.3f}%.")
