@@ -159,9 +159,11 @@ impl StreamWatch {
         }
         let buffer = field!(stream, buffer) as u64..=field!(stream, buffer_end) as u64;
         let is_comparable = self.is_mine() && *buffer.start() == self.buffer.get();
+        // What `ungetc` puts back may lie in a second buffer, which is then the one that is read.
+        let areas = [buffer, field!(stream, read_base) as u64..=field!(stream, read_end) as u64];
         let moved = [0, 1].map(|direction| {
             let (before, now) = (self.pointers[direction].get(), stream.pointers()[direction]);
-            let is_inside = buffer.contains(&before) && buffer.contains(&now);
+            let is_inside = areas[direction].contains(&before) && areas[direction].contains(&now);
             if is_comparable && is_inside { now.saturating_sub(before) } else { 0 }
         });
         self.note(stream);
