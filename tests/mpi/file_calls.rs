@@ -11,14 +11,24 @@ fn every_posix_variant_is_seen_and_only_files_are_io() {
 
 #[test]
 fn every_stdio_variant_is_seen_also_on_redirected_standard_streams() {
+    let c23 = Program::new("c23_scanf.c").shared_library().build_without_mpi();
     on_each_mpi(|mpi| {
         let folder = Folder::default();
-        fs::write(folder.join("input"), "12345\n").unwrap();
+        fs::write(folder.join("input"), "12345 67\n").unwrap();
         let job = Job::new(mpi, Program::new("stdio.c").flags(["-O0", "-fno-builtin"]).build(mpi));
-        let run = job.ranks(1).in_folder(&folder).redirect("<input >output").run();
+        let run = job.ranks(1).env("LD_PRELOAD", &c23).in_folder(&folder).redirect("<input >output").run();
         run.assert_matches_own_tally();
         assert_eq!(run.file_bytes("output"), (run.read("output").len() as u64, 0));
     });
+}
+
+#[test]
+fn inlined_characters_count_as_the_calls_that_they_stand_for() {
+    let mpi = Mpi::chosen()[0];
+    let run = Job::new(mpi, Program::new("inlined_stdio.c").flags(["-O2"]).build(mpi)).ranks(1).run();
+    run.assert_matches_own_tally();
+    assert_eq!([run.read("text").len(), run.read("left_open").len()], [10_001, 307]);
+    assert_eq!([run.file_bytes("text"), run.file_bytes("left_open")], [(10_001, 10_001), (307, 0)]);
 }
 
 #[test]

@@ -1,5 +1,5 @@
 /* Every variant of the stdio calls. One rank, whose standard input and output are files. Built with -O0 and
- * -fno-builtin, so that each call is made as it is written. */
+ * -fno-builtin, so that each call is made as it is written. `c23_scanf.c` must be preloaded. */
 #include <dlfcn.h>
 #include <stdarg.h>
 
@@ -20,6 +20,11 @@ static FILE *stream;
 #define WRITES(function, size, condition) IO(function, size, 0, condition)
 #define READS(function, size, condition) IO(function, 0, size, condition)
 #define DOES(function, condition) IO(function, 0, 0, condition)
+
+/* Scans one item with the C23 form of a function, and checks that the call got to that form. */
+static int *c23_scans;
+#define IN_C23(function, ...) \
+    (*c23_scans = 0, ((typeof(function) *)dlsym(RTLD_DEFAULT, "__isoc23_" #function))(__VA_ARGS__) == 1 && *c23_scans == 1)
 
 enum { VFPRINTF, VFPRINTF_CHK, VPRINTF, VPRINTF_CHK, VFSCANF };
 static int with_list(int function, const char *format, ...) {
@@ -82,10 +87,7 @@ static void read_text(void) {
     READS("fscanf", 11, fscanf(stream, "%d", &number) == 1 && number == 1);
     READS("fscanf", 13, original_fscanf(stream, "%d", &number) == 1 && number == 2);
     READS("fscanf", 17, with_list(VFSCANF, "%d", &number) == 1 && number == 3);
-    /* The C23 form came with glibc 2.38. */
-    int has_c23 = dlsym(dlopen("libc.so.6", RTLD_LAZY), "__isoc23_fscanf") != NULL;
-    int (*newest)(FILE *, const char *, ...) = dlsym(RTLD_DEFAULT, has_c23 ? "__isoc23_fscanf" : "__isoc99_fscanf");
-    READS("fscanf", 19, newest(stream, "%d", &number) == 1 && number == 4);
+    READS("fscanf", 19, IN_C23(fscanf, stream, "%d", &number) && number == 4);
     READS("fgetc", 0, fgetc(stream) == EOF), READS("fgets", 0, !fgets(data, 99, stream));
     READS("fgets", 0, getline(&line, &room, stream) == -1), READS("fscanf", 0, fscanf(stream, "%d", &number) == EOF);
     WRITES("fwrite", 0, fwrite(data, 1, 10, stream) == 0), WRITES("fprintf", 0, fprintf(stream, "%d", 1) < 0);
@@ -101,6 +103,7 @@ static void standard_streams(void) {
     WRITES("fputs", 5, puts("four") >= 0);
     WRITES("fputc", 1, putchar('x') == 'x'), WRITES("fputc", 1, putchar_unlocked('y') == 'y');
     READS("fgetc", 1, getchar() == '1'), READS("fscanf", 4, scanf("%d", &number) == 1 && number == 2345);
+    READS("fscanf", 3, IN_C23(scanf, "%d", &number) && number == 67);
 }
 
 static void not_files(void) {
@@ -110,6 +113,7 @@ static void not_files(void) {
 
 int main(void) {
     begin();
+    CHECK((c23_scans = dlsym(RTLD_DEFAULT, "c23_scans")));
     binary(), write_text(), read_text(), standard_streams(), not_files();
     return end();
 }
