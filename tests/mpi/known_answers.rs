@@ -33,6 +33,44 @@ fn persistent_partitioned_cancelled_freed_and_shared_requests_count_what_moved()
 }
 
 #[test]
+fn a_send_that_is_cancelled_is_taken_back_from_its_function_and_its_peer() {
+    on_each_mpi(|mpi| {
+        let canceller = Program::new("cancels_sends.c").shared_library().build(mpi);
+        let [sent, cancelled] =
+            [mpi.job("requests.c").run(), mpi.job("requests.c").env("LD_PRELOAD", canceller).run()];
+        cancelled.assert_matches_own_tally();
+        sent.assert_includes("* MPI_Issend p 1 30013 0");
+        cancelled.assert_includes("* MPI_Issend p 1 0 0");
+        for (with, without) in sent.profile().ranks.iter().zip(cancelled.profile().ranks) {
+            let [(peer, Traffic { messages, bytes })] = with.messages[..] else { panic!("{with:?}") };
+            let fewer = Traffic { messages: messages - 1, bytes: bytes - Bytes(30_013) };
+            assert_eq!(without.messages, [(peer, fewer)]);
+        }
+    });
+}
+
+#[test]
+fn waits_for_many_receives_give_each_call_site_its_bytes() {
+    let expected = [("post_even", 0), ("post_odd", 1)].map(|(site, first)| {
+        let sizes = [33, 1000, 40].into_iter().flat_map(|count| (count + first..2 * count).step_by(2));
+        format!("{site} {} {}", 2 * sizes.clone().count(), 2 * sizes.sum::<u64>())
+    });
+    on_each_mpi(|mpi| {
+        // A job for each, so that each is the one to outgrow the room.
+        for form in ["Waitall", "Waitany", "Testany", "Waitsome"] {
+            for threads in ["single", "multiple"] {
+                let run = mpi.job("many_receives.c").args([form, threads]).run();
+                run.assert_matches_own_tally();
+                let mut sites = run.csv("sites", "symbol,calls,bytes_in");
+                sites.retain(|row| row.starts_with("post_"));
+                sites.sort();
+                assert_eq!(sites, expected, "{form}, {threads}");
+            }
+        }
+    });
+}
+
+#[test]
 fn blocking_collectives_follow_the_byte_rules() {
     on_each_mpi(|mpi| assert_collectives_exact(mpi, "blocking"));
 }

@@ -67,6 +67,23 @@ static void cancelled(void) {
     MPI_Request_free(&request);
 }
 
+/* A send counts unless MPI says that it was cancelled. Its receive is posted, so the wait ends either way. */
+static void cancelled_send(void) {
+    MPI_Request receive, send;
+    MPI_Status status;
+    int own, peers;
+    CALL_SIZED('p', 0, 0, MPI_Irecv, in, ROOM, MPI_BYTE, peer, 97, WORLD, &receive);
+    CALL_SIZED('p', 0, 0, MPI_Issend, out, 30013, MPI_BYTE, peer, 97, WORLD, &send);
+    MPI_Cancel(&send);
+    CALL('w', 0, 0, MPI_Wait, &send, &status);
+    MPI_Test_cancelled(&status, &own);
+    CALL('p', 4, 4, MPI_Sendrecv, &own, 1, MPI_INT, peer, 0, &peers, 1, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    if (peers) MPI_Cancel(&receive);
+    wait_for(&receive, 'w');
+    note("MPI_Issend", 'p', 0, own ? 0 : 30013, 0);
+    note("MPI_Irecv", 'p', 0, 0, peers ? 0 : 30013);
+}
+
 static void freed_while_active(void) {
     MPI_Request request;
     CALL_SIZED('p', 40009, 0, MPI_Isend, out, 40009, MPI_BYTE, peer, 0, WORLD, &request);
@@ -148,6 +165,7 @@ int main(void) {
     persistent();
     started_together();
     cancelled();
+    cancelled_send();
     freed_while_active();
     looked_at_before_the_wait();
     many_with_shared_handles();
