@@ -19,7 +19,7 @@ test-all:
 	tests/install.sh all
 	MPIPROF_TEST_MPIS=all cargo test --locked --no-fail-fast
 	tests/site-mpi.sh
-	cargo test --locked --test mpi -- --ignored two_hundred_kills
+	cargo test --locked --test mpi -- --ignored
 	tests/cargo-install.sh
 	tests/dist.sh
 

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use mpiprof::profile::Mode;
 
-use crate::harness::{Job, MODES, Mpi, Program, Run, on_each_mpi_that, source};
+use crate::harness::{Job, MODES, Mpi, Program, Run, source};
 
 #[test]
 fn lammps_writes_the_same_files_and_the_profile_has_their_sizes() {
@@ -66,24 +66,20 @@ fn benchmarks_run(run: &Run) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "needs Intel MPI; `make test-all` runs it"]
 fn the_intel_mpi_benchmarks_run_as_alone() {
-    let comes_with_them = |mpi| mpi == Mpi::Intel;
-    on_each_mpi_that(comes_with_them, |mpi| {
-        for (suite, function, tag) in [
-            ("IMB-MPI1", "MPI_Sendrecv", 'p'),
-            ("IMB-NBC", "MPI_Ialltoall", 'c'),
-            ("IMB-RMA", "MPI_Put", 'p'),
-        ] {
-            let job = Job::new(mpi, mpi.tool(suite)).args(["-msglog", "2:4", "-iter", "2"]);
-            let alone = job.clone().alone().run();
-            for mode in MODES {
-                let run = job.clone().mode(mode).run();
-                assert_eq!(benchmarks_run(&run), benchmarks_run(&alone));
-                assert_eq!(run.table().get(0, function, tag).bytes_out.0 > 0, mode.records_communication());
-                if suite == "IMB-MPI1" {
-                    assert_eq!(run.table().total("p").bytes_out, run.table().total("p").bytes_in);
-                }
+    for (suite, function, tag) in
+        [("IMB-MPI1", "MPI_Sendrecv", 'p'), ("IMB-NBC", "MPI_Ialltoall", 'c'), ("IMB-RMA", "MPI_Put", 'p')]
+    {
+        let job = Job::new(Mpi::Intel, Mpi::Intel.tool(suite)).args(["-msglog", "2:4", "-iter", "2"]);
+        let alone = job.clone().alone().run();
+        for mode in MODES {
+            let run = job.clone().mode(mode).run();
+            assert_eq!(benchmarks_run(&run), benchmarks_run(&alone));
+            assert_eq!(run.table().get(0, function, tag).bytes_out.0 > 0, mode.records_communication());
+            if suite == "IMB-MPI1" {
+                assert_eq!(run.table().total("p").bytes_out, run.table().total("p").bytes_in);
             }
         }
-    });
+    }
 }

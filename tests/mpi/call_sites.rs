@@ -52,7 +52,7 @@ fn c_lines_are_exact_and_merge_across_ranks() {
 
 #[test]
 fn cxx_lines_are_exact_and_demangled() {
-    on_each_mpi_that(Mpi::has_fortran, |mpi| {
+    on_each_mpi(|mpi| {
         for level in ["-O0", "-O2"] {
             let run = run_once(mpi, Program::new("lines_cxx.cpp").flags([level]));
             assert_marked_lines(&run, "lines_cxx.cpp");

@@ -23,6 +23,7 @@ pub enum Mpi {
 
 impl Mpi {
     const ALL: [Self; 6] = [Self::OpenMpi, Self::Mpich, Self::OpenMpi5, Self::Mpich5, Self::Abi, Self::Intel];
+    const DEBIAN: [Self; 2] = [Self::OpenMpi, Self::Mpich];
 
     pub fn name(self) -> &'static str {
         ["openmpi", "mpich", "openmpi5", "mpich5", "abi", "intel"][self as usize]
@@ -35,7 +36,7 @@ impl Mpi {
             })
         };
         match env::var("MPIPROF_TEST_MPIS").unwrap_or_default().as_str() {
-            "" => vec![Self::OpenMpi, Self::Mpich],
+            "" => Self::DEBIAN.to_vec(),
             "all" => Self::ALL.to_vec(),
             list => list.split(',').map(named).collect(),
         }
@@ -154,13 +155,19 @@ pub fn on_each_mpi(claim: impl Fn(Mpi)) {
     on_each_mpi_that(|_| true, claim);
 }
 
-/// The same for a feature that only some MPIs have.
+/// The same for a feature that only some MPIs have. If no chosen one has it, Debian's stand in.
 pub fn on_each_mpi_that(has_feature: impl Fn(Mpi) -> bool, claim: impl Fn(Mpi)) {
     let fails = |&mpi: &Mpi| {
         println!("on {}:", mpi.name());
         catch_unwind(AssertUnwindSafe(|| claim(mpi))).is_err()
     };
-    let failed: Vec<_> = Mpi::chosen().into_iter().filter(|&mpi| has_feature(mpi)).filter(fails).collect();
+    let mut mpis = Mpi::chosen();
+    if !mpis.iter().any(|&mpi| has_feature(mpi)) {
+        mpis = Mpi::DEBIAN.to_vec();
+    }
+    mpis.retain(|&mpi| has_feature(mpi));
+    assert!(!mpis.is_empty(), "neither a chosen MPI nor one of Debian's has the feature");
+    let failed: Vec<_> = mpis.into_iter().filter(fails).collect();
     assert!(failed.is_empty(), "failed on {failed:?}");
 }
 
