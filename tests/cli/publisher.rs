@@ -20,7 +20,8 @@ pub const UNSAVED: i32 = 9;
 static BEFORE_MAIN: extern "C" fn() = publish_if_asked;
 
 extern "C" fn publish_if_asked() {
-    let Ok(name) = env::var("RUN") else { return };
+    // A developer may have exported `RUN`, but only the sandbox sets both.
+    let (Ok(name), Some(_)) = (env::var("RUN"), env::var_os("PUBLISHER")) else { return };
     let mut profile = synthetic::profile(2);
     profile.run.command = vec![name];
     profile.run.started = env::var("STARTED").map_or(chrono::Local::now().into(), |it| it.parse().unwrap());

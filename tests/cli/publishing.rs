@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::publisher::UNSAVED;
 use crate::sandbox::{Ran, Sandbox};
@@ -67,13 +67,15 @@ fn sigkill_leaves_no_torn_or_temporary_file() {
     for delay in 0..15 {
         let job = Sandbox::new();
         let mut rank = job.shell("FOR_EVER=1 RUN=one exec $PUBLISHER").stderr(Stdio::null()).spawn().unwrap();
-        while job.names_in(".").len() < 2 {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while job.names_in(".").len() < 2 && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }
         std::thread::sleep(Duration::from_micros(1700 * delay));
         rank.kill().unwrap();
         rank.wait().unwrap();
         let names = job.names_in(".");
+        assert!(names.len() >= 2, "it published only {names:?}");
         let whole = job.report_of(names.iter().find(|name| name.ends_with(".json")).unwrap());
         for name in &names {
             match name.rsplit('.').next() {
