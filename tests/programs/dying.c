@@ -2,13 +2,14 @@
  *
  * Each rank makes 5 allreduces of 8 bytes, and writes 20003 bytes to data.RANK. Rank 0 sends the last rank
  * 3 messages of 10001 bytes. Then rank 0 meets its end, while the others wait for a message from it.
- * Each prints its process id when it has made those calls. A second argument is rank 0's delay in ms. */
+ * Each prints its process id when it has made those calls. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shared_memory.h"
@@ -52,6 +53,23 @@ static void poll_for(int peer) {
     for (int done = 0; !done; usleep(200)) MPI_Test(&request, &done, MPI_STATUS_IGNORE); /* the poll */
 }
 
+/* Rank 0 returns once the others are inside their next MPI call: only there can they answer its message, which it
+ * sends after they have left MPI_Irecv. */
+static void see_the_others_wait(int rank, int size) {
+    MPI_Request request;
+    char posted[32];
+    for (int other = 1; other < size; other++) {
+        snprintf(posted, sizeof posted, "posted.%d", other);
+        if (rank == other) {
+            MPI_Irecv(NULL, 0, MPI_BYTE, 0, 2, MPI_COMM_WORLD, &request);
+            if (mkdir(posted, 0700) != 0) exit(99);
+        } else if (rank == 0) {
+            while (rmdir(posted) != 0) usleep(200);
+            MPI_Ssend(NULL, 0, MPI_BYTE, other, 2, MPI_COMM_WORLD);
+        }
+    }
+}
+
 static void show_dispositions(void) {
     for (int number = 1; number < 32; number++) {
         struct sigaction action;
@@ -77,10 +95,10 @@ int main(int argc, char **argv) {
         MPI_Finalize();
         return asked_to_stop == SIGTERM ? 0 : ENDS("graceful");
     }
+    if (!ENDS("deadlock") && !ENDS("poll")) see_the_others_wait(rank, size);
     if (rank != 0) wait_for(0);
     if (ENDS("deadlock")) wait_for(1);
     if (ENDS("poll")) poll_for(1);
-    usleep(1000 * (argc > 2 ? atoi(argv[2]) : 150));
     if (ENDS("abort")) MPI_Abort(MPI_COMM_WORLD, 7);
     if (ENDS("exit")) exit(3);
     if (ENDS("_exit")) _exit(4);

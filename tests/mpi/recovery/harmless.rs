@@ -19,7 +19,7 @@ fn with_status(job: Job, core_limit: &str) -> Job {
 }
 
 fn dying(mpi: Mpi, how: &str, core_limit: &str) -> [(Run, Site); 2] {
-    both(mpi, |job| with_status(job, core_limit).args([how, "0"]), &Program::new("dying.c"))
+    both(mpi, |job| with_status(job, core_limit).args([how]), &Program::new("dying.c"))
 }
 
 fn output(run: &Run) -> Vec<&str> {
@@ -64,7 +64,7 @@ fn a_fault_gives_the_same_backtrace_and_core_dump() {
         assert_eq!(output(alone), output(profiled));
         assert_eq!(frames(alone), frames(profiled));
         if mpi.is_open_mpi() {
-            assert_says(&profiled.stderr, "Failing at address: 0x3");
+            assert_says(&profiled.stderr, "Failing at address: 0x2");
             assert!(frames(profiled).iter().any(|frame| frame.contains("dying(")), "{profiled}");
         }
         // Where a core dump goes is the machine's choice, but the shell tells whether one was made.

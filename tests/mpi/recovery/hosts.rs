@@ -31,11 +31,12 @@ fn assert_one_report_of_all(ranks: u32, hosts: &Hosts, site: &Site) {
 }
 
 /// MPICH's launcher may overlook the end of a host's only rank, with or without mpiprof, and wait for ever.
-fn outlive_rank_0(job: Running) -> String {
-    wait_until(|| process_ids(&job).len() == 2);
+fn outlive_rank_0(job: Running, ending: Ending) -> String {
+    wait_until(|| job.stdout().contains("rank 0 is process"));
     let first = process_ids(&job)[0];
     wait_until(|| !job.processes().contains(&first));
-    std::thread::sleep(Duration::from_millis(200));
+    // The launcher passes its last words on a little later.
+    wait_until(|| ending == Ending::Unknown || job.stderr().contains(ADVICE));
     job.stderr()
 }
 
@@ -47,8 +48,11 @@ fn one_run_on_each_node_under_the_launcher_gives_one_report() {
             println!("after {how}:");
             let site = Site::default();
             let job = one_on_each(mpi, dying(mpi, how)).across(&hosts).in_folder(&site.folder).start();
-            let stderr =
-                if mpi.is_open_mpi() || how == "abort" { job.wait().stderr } else { outlive_rank_0(job) };
+            let stderr = if mpi.is_open_mpi() || how == "abort" {
+                job.wait().stderr
+            } else {
+                outlive_rank_0(job, ending)
+            };
             assert!(stderr.matches(ADVICE).count() == 1 || ending == Ending::Unknown, "{stderr}");
             one_on_each(mpi, Job::new(mpi, MPIPROF))
                 .alone()

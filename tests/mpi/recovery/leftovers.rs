@@ -79,17 +79,18 @@ fn a_whole_report_outlives_its_jobs_leftovers() {
     let site = Site::default();
     let kept = Folder::default();
     // A second name keeps rank 1's counters, as if it had been killed just before removing them.
-    let mut job = site.job(MPI, "busy.c").args(["3000"]).options(["-o", "busy.txt"]).start();
-    job.wait_until(|job| process_ids(job).len() == 2);
+    let mut job = site.job(MPI, "gated.c").args(["1"]).options(["-o", "run.txt"]).start();
+    job.wait_until(|_| files_in(&site.scratch).len() == 2);
     let counters = files_in(&site.scratch).pop().unwrap();
     fs::hard_link(&counters, kept.join("link")).unwrap();
+    fs::write(site.folder.join("go"), "").unwrap();
     let run = job.wait();
     fs::rename(kept.join("link"), counters).unwrap();
 
-    let before = ["busy.txt", "busy.json"].map(|name| run.read(name));
+    let before = ["run.txt", "run.json"].map(|name| run.read(name));
     let told = said(site.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*site.scratch).output().unwrap());
     assert_says(&told, "already has a fuller report");
-    assert!(["busy.txt", "busy.json"].map(|name| run.read(name)) == before);
+    assert!(["run.txt", "run.json"].map(|name| run.read(name)) == before);
     site.assert_holds_only(&[]);
 }
 

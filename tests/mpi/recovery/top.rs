@@ -25,8 +25,11 @@ fn a_deadlock_is_named_and_the_job_is_left_as_it_was() {
         let counters =
             || files_in(&site.scratch).iter().map(|path| fs::read(path).unwrap()).collect::<Vec<_>>();
         let before = counters();
-        std::thread::sleep(Duration::from_millis(800));
-        let text = part_about("deadlock: 2 of 2 ranks here", &site);
+        let mut text = String::new();
+        wait_until(|| {
+            text = part_about("deadlock: 2 of 2 ranks here", &site);
+            text.contains("Likely deadlock")
+        });
         assert_says(&text, "Likely deadlock: 0 waits for 1, which waits for 0");
         for (rank, peer) in [(0, 1), (1, 0)] {
             let row = row_of(rank, &text);
