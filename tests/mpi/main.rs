@@ -2,7 +2,7 @@
 //!
 //! `tests/install.sh` installs what they need. `MPIPROF_TEST_MPIS` chooses the MPIs: see [`harness::Mpi`].
 
-pub mod harness;
+mod harness;
 
 mod applications;
 mod call_sites;

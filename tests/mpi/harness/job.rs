@@ -15,6 +15,8 @@ use tempfile::TempDir;
 
 use super::{Hosts, MPIPROF, Mpi, Run};
 
+const TIME_LIMIT: Duration = Duration::from_secs(90);
+
 /// A temporary folder, removed with its last clone. Its path has no links in it.
 #[derive(Clone)]
 pub struct Folder(Arc<TempDir>);
@@ -46,7 +48,6 @@ pub struct Job {
     program: PathBuf,
     args: Vec<OsString>,
     folder: Option<Folder>,
-    time_limit: Duration,
 }
 
 fn words(words: impl IntoIterator<Item: AsRef<OsStr>>) -> impl Iterator<Item = OsString> {
@@ -68,7 +69,6 @@ impl Job {
             program: program.into(),
             args: Vec::new(),
             folder: None,
-            time_limit: Duration::from_secs(90),
         }
     }
 
@@ -138,11 +138,6 @@ impl Job {
         self
     }
 
-    pub fn time_limit(mut self, time_limit: Duration) -> Self {
-        self.time_limit = time_limit;
-        self
-    }
-
     /// Runs it to its end, which must be a success.
     #[track_caller]
     pub fn run(&self) -> Run {
@@ -167,7 +162,7 @@ impl Job {
             .spawn()
             .unwrap();
         let program = self.program.file_name().unwrap().to_string_lossy().into_owned();
-        Running { mpiexec, description, program, folder, private, deadline: Instant::now() + self.time_limit }
+        Running { mpiexec, description, program, folder, private, deadline: Instant::now() + TIME_LIMIT }
     }
 
     fn command(&self) -> Command {
@@ -253,10 +248,6 @@ impl Running {
             sleep(Duration::from_millis(5));
         }
         panic!("past its time limit: {}\n{}{}", self.description, self.stdout(), self.stderr());
-    }
-
-    pub fn signal_mpiexec(&self, signal: i32) {
-        send(self.mpiexec.id().cast_signed(), signal);
     }
 
     /// The ids of the job's live processes, `mpiexec` among them.

@@ -58,13 +58,6 @@ impl Run {
         names
     }
 
-    /// The lines of standard output, sorted, since ranks print in any order.
-    pub fn sorted_lines(&self) -> Vec<&str> {
-        let mut lines: Vec<_> = self.stdout.lines().collect();
-        lines.sort_unstable();
-        lines
-    }
-
     #[track_caller]
     pub fn table(&self) -> Table {
         Table::of(&self.profile())
