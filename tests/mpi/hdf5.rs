@@ -5,8 +5,7 @@ use std::process::Command;
 use mpiprof::analysis::totals::layer_total;
 use mpiprof::profile::{FileCounts, Layer};
 
-use crate::harness::{Folder, Job, Mpi, Program, Run, Table, on_each_mpi};
-use crate::per_file::install_library;
+use crate::harness::{Folder, Job, Mpi, Program, Run, Table, install_library, on_each_mpi};
 
 fn with_hdf5(name: &str, package: &str) -> Program {
     let flags = Command::new("pkg-config").args(["--cflags", "--libs", package]).output().unwrap();

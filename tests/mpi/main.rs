@@ -16,7 +16,6 @@ mod known_answers;
 mod languages;
 mod network;
 mod other_tools;
-mod outputs;
 mod own_bugs;
 mod per_file;
 mod random;

@@ -2,17 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
-use std::process::Command;
 
 use mpiprof::analysis::totals::layer_total;
 use mpiprof::profile::{FileUse, Layer, Mode};
 
-use crate::harness::{Folder, Job, MPIPROF, Mpi, Run, load_profile, on_each_mpi, python, source};
-use crate::outputs::shape;
+use crate::harness::{Job, Mpi, Run, on_each_mpi, shape};
 
 #[test]
 fn patterns_have_exact_counts_bins_and_orders() {
@@ -158,7 +153,7 @@ fn bytes_land_on_the_right_file_at_the_right_offset() {
 
 #[test]
 fn numpy_saves_once_on_the_right_file_within_a_region() {
-    let run = Job::new(Mpi::OpenMpi, python()).ranks(1).args([source("saving.py")]).run();
+    let run = Mpi::OpenMpi.python_job("saving.py").ranks(1).run();
     let layers = [Layer::Posix, Layer::Stdio].map(|layer| run.files(layer));
     assert!(layers.iter().all(|files| files.keys().eq(["array.npy"])), "{layers:?}");
     let written: u64 = layers.iter().map(|files| files["array.npy"].counts.write.bytes.0).sum();
@@ -182,34 +177,4 @@ fn each_of_very_many_files_takes_under_a_kilobyte_and_totals_outlast_the_limit()
     assert!(own.iter().all(|file| shape(&file.counts.write)[..2] == [1, 3]));
     assert_eq!(layer_total(&profile, Layer::Posix).write.bytes.0, 3 * FILES);
     assert!(["part.*.dat", FileUse::OTHER].iter().all(|row| run.report().contains(row)));
-}
-
-/// Gives the library's path in `folder`.
-pub fn install_library(folder: &Folder) -> PathBuf {
-    assert!(Command::new(MPIPROF).arg("install-library").arg(&**folder).output().unwrap().status.success());
-    folder.join("libmpiprof.so")
-}
-
-#[test]
-fn a_site_logs_each_job_in_silence() {
-    let installed = Folder::default();
-    let library = install_library(&installed);
-    on_each_mpi(|mpi| {
-        let logs = Folder::default();
-        let job = mpi.job("ping.c").alone().env("LD_PRELOAD", &library).env("MPIPROF_LOG_DIR", &*logs);
-        let job = job.env("SLURM_JOB_ID", "4711").wrapper(["sh", "-c", "\"$0\"; true"]);
-        for run in [job.run(), job.run()] {
-            assert_eq!((&*run.stdout, &*run.stderr, run.files_ending("")), ("received\n", "", vec![]));
-        }
-        let children = |path: PathBuf| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
-        let days = children(logs.to_path_buf()).flat_map(children).flat_map(children);
-        let saved: Vec<_> = days.flat_map(children).collect();
-        assert_eq!(saved.len(), 2, "{saved:?}");
-        for path in saved {
-            let run = load_profile(&path).run;
-            assert!(path.starts_with(logs.join(run.started.format("%Y/%m/%d").to_string())) && run.complete);
-            assert!(path.to_str().unwrap().contains("_ping_4711_"), "{path:?}");
-            assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-        }
-    });
 }

@@ -4,8 +4,7 @@
 
 use mpiprof::profile::Layer;
 
-use crate::harness::{Folder, Mpi, Table, on_each_mpi};
-use crate::outputs::shape;
+use crate::harness::{Folder, Mpi, Table, on_each_mpi, shape};
 
 fn numbers(row: &str) -> Vec<f64> {
     row.split(' ').map(|cell| cell.parse().unwrap()).collect()

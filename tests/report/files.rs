@@ -155,12 +155,12 @@ fn imports_are_the_systems_wherever_python_lives_and_cost_no_more_than_a_rank_sp
 fn the_helper_files_that_real_mpis_make_are_the_systems() {
     let is_system = |path| mpiprof::analysis::file_names::is_system(path, Bytes(8), Bytes(8));
     for path in [
-        "/work/s.bin.locktest.1",
-        "/work/.s.bin.shfp.4000957927.2232",
-        "/work/s.bin-89915393-27088.lock",
-        "/tmp/ompi.vm.0/pid.2178/1/s.bin_cid-0-2189.sm",
+        "/scratch/s.bin.locktest.1",
+        "/scratch/.s.bin.shfp.4000957927.2232",
+        "/scratch/s.bin-89915393-27088.lock",
+        "/tmp/ompi.n0.0/pid.2178/1/s.bin_cid-0-2189.sm",
     ] {
         assert!(is_system(path), "{path}");
     }
-    assert!(!is_system("/work/s.bin") && !is_system("/work/step-1.lock"));
+    assert!(!is_system("/scratch/s.bin") && !is_system("/scratch/step-1.lock"));
 }

@@ -140,7 +140,7 @@ fn ranks_that_read_their_own_parts_do_not_read_the_same_data() {
     let with_skips = |skips| {
         let mut profile = job(4, 100.0);
         (0..4).for_each(|rank| call(&mut profile, rank, ("read", Tag::Posix), 40.0, [0, GB]));
-        let mut file = written("/work/mesh", Layer::Posix, cost(0, 40.0, GB));
+        let mut file = written("/scratch/mesh", Layer::Posix, cost(0, 40.0, GB));
         let (bytes, time) = (Bytes(4 * GB), seconds(160.0));
         file.counts.read = Transfers { calls: 4, bytes, time, sequential: skips, ..Transfers::default() };
         (file.counts.write, file.spread.ranks) = (Transfers::default(), 4);

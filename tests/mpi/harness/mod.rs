@@ -2,7 +2,7 @@
 //!
 //! ```ignore
 //! on_each_mpi(|mpi| {
-//!     mpi.job("ring.c").ranks(2).options(["-mio"]).run().assert_includes(
+//!     mpi.job("ping.c").ranks(2).options(["-mio"]).run().assert_includes(
 //!         "0 MPI_Send p 1 10001 0
 //!          1 MPI_Recv p 1 0 10001",
 //!     );
@@ -12,14 +12,18 @@
 mod claims;
 mod hosts;
 mod job;
+mod machine;
 mod mpis;
+mod outputs;
 mod program;
 mod run;
 
 pub use claims::Table;
 pub use hosts::{HOSTS, Hosts};
 pub use job::{Folder, Job, Running};
-pub use mpis::{Mpi, on_each_mpi, on_each_mpi_that, python};
+pub use machine::install_library;
+pub use mpis::{Mpi, on_each_mpi, on_each_mpi_that};
+pub use outputs::shape;
 pub use program::{Program, source};
 pub use run::{Run, load_profile};
 

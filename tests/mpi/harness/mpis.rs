@@ -172,7 +172,7 @@ pub fn on_each_mpi_that(has_feature: impl Fn(Mpi) -> bool, claim: impl Fn(Mpi)) 
 }
 
 /// A Python that has mpi4py and NumPy.
-pub fn python() -> PathBuf {
+fn python() -> PathBuf {
     installed(cache().join("python/bin/python"))
 }
 

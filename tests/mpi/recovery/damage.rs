@@ -6,42 +6,42 @@ use mpiprof::profile::merge::Merger;
 
 use super::*;
 
-fn killed_job() -> (Site, Vec<PathBuf>) {
-    let site = Site::default();
-    site.kill_outright(&site.dying(Mpi::Mpich, "deadlock").options(["-cpath", "3"]));
-    let files = files_in(&site.scratch);
-    (site, files)
+fn killed_job() -> (JobFolders, Vec<PathBuf>) {
+    let folders = JobFolders::default();
+    folders.kill_outright(&folders.dying(Mpi::Mpich, "deadlock").options(["-cpath", "3"]));
+    let files = files_in(&folders.scratch);
+    (folders, files)
 }
 
 #[test]
 fn a_damaged_file_is_named_and_the_rest_is_used() {
-    let (site, files) = killed_job();
+    let (folders, files) = killed_job();
     let sound: Vec<_> = files.iter().map(|path| fs::read(path).unwrap()).collect();
     let mut misdirected = sound[0].clone();
-    let folder = site.folder.as_os_str().as_encoded_bytes();
+    let folder = folders.folder.as_os_str().as_encoded_bytes();
     let at = misdirected.windows(folder.len()).position(|bytes| bytes == folder).unwrap();
     misdirected[at + 1] ^= 1;
     let damages =
         [(&sound[0][..2000], "it is cut short"), (&[], "it is cut short"), (&misdirected, "it is damaged")];
     for (bytes, cause) in damages {
         fs::write(&files[0], bytes).unwrap();
-        let told = site.recover();
+        let told = folders.recover();
         assert_says(&told, &format!("skipping {}: {cause}", files[0].display()));
         assert_says(&told, "Missing: rank 0.");
-        Table::of(&site.profile()).assert_includes("1 MPI_Recv p 3 0 30003");
+        Table::of(&folders.profile()).assert_includes("1 MPI_Recv p 3 0 30003");
     }
     // A sound copy that turns up later completes the report.
     fs::write(&files[0], &sound[0]).unwrap();
-    site.recover();
-    assert_has_the_work(&site.profile(), 2);
-    site.assert_holds_only(&REPORT_AND_PROFILE);
+    folders.recover();
+    assert_has_the_work(&folders.profile(), 2);
+    folders.assert_holds_only(&REPORT_AND_PROFILE);
 }
 
 #[test]
 fn nothing_but_damage_is_a_failure() {
-    let (site, files) = killed_job();
+    let (folders, files) = killed_job();
     files.iter().for_each(|path| fs::write(path, [7; 4096]).unwrap());
-    let output = site.mpiprof(&["recover"]).output().unwrap();
+    let output = folders.mpiprof(&["recover"]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     let told = String::from_utf8(output.stderr).unwrap();
     files.iter().for_each(|path| assert_eq!(told.matches(path.to_str().unwrap()).count(), 1, "{told}"));

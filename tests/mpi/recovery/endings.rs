@@ -25,21 +25,21 @@ pub fn assert_ended(mpi: Mpi, profile: &Profile, expected: Ending) {
 
 fn is_recovered_exactly((how, ending): (&str, Ending)) {
     on_each_mpi(|mpi| {
-        let site = Site::default();
-        let run = site.dying(mpi, how).start().wait();
+        let folders = JobFolders::default();
+        let run = folders.dying(mpi, how).start().wait();
         if ending != Ending::Unknown {
             assert_eq!(advice_lines(&run), 1, "{run}");
             // The warned rank has brought its node's counters to the job's folder.
-            let folder = site.folder.join(&site.ours()[0]);
+            let folder = folders.folder.join(&folders.ours()[0]);
             assert_eq!(files_in(&folder).len(), 2, "{run}");
         }
-        assert_says(&site.recover(), "Incomplete run");
-        let profile = site.profile();
+        assert_says(&folders.recover(), "Incomplete run");
+        let profile = folders.profile();
         assert_has_the_work(&profile, 2);
         assert_ended(mpi, &profile, ending);
         let wait = line_of("dying.c", "the wait");
-        assert_says(&site.report(), &format!("1 in MPI_Recv from 0 at dying.c:{wait} for "));
-        site.assert_holds_only(&REPORT_AND_PROFILE);
+        assert_says(&folders.report(), &format!("1 in MPI_Recv from 0 at dying.c:{wait} for "));
+        folders.assert_holds_only(&REPORT_AND_PROFILE);
     });
 }
 
@@ -72,17 +72,17 @@ fn after_sigkill() {
 #[test]
 fn a_deadlock_that_meets_its_time_limit_is_named() {
     on_each_mpi(|mpi| {
-        let site = Site::default();
-        let job = site.start_hanging(&site.dying(mpi, "deadlock"));
+        let folders = JobFolders::default();
+        let job = folders.start_hanging(&folders.dying(mpi, "deadlock"));
         std::thread::sleep(Duration::from_millis(1100));
         process_ids(&job).into_iter().for_each(|pid| signal(pid, libc::SIGTERM));
         assert_eq!(advice_lines(&job.wait()), 1);
 
-        assert_says(&site.recover(), "Likely deadlock: 0 waits for 1, which waits for 0.");
-        let (profile, wait) = (site.profile(), line_of("dying.c", "the wait"));
+        assert_says(&folders.recover(), "Likely deadlock: 0 waits for 1, which waits for 0.");
+        let (profile, wait) = (folders.profile(), line_of("dying.c", "the wait"));
         assert_has_the_work(&profile, 2);
         for (rank, peer) in [(0, 1), (1, 0)] {
-            assert_says(&site.report(), &format!("{rank} in MPI_Recv from {peer} at dying.c:{wait} for "));
+            assert_says(&folders.report(), &format!("{rank} in MPI_Recv from {peer} at dying.c:{wait} for "));
             let call = &profile.ranks[rank].unfinished.as_ref().unwrap().open_calls[0];
             assert!(call.duration > Nanos::from_seconds(1.09) && call.duration < profile.ranks[rank].wall);
         }
@@ -92,19 +92,19 @@ fn a_deadlock_that_meets_its_time_limit_is_named() {
 #[test]
 fn times_after_a_kill_without_warning_are_lower_bounds() {
     on_each_mpi(|mpi| {
-        let site = Site::default();
-        let job = site.start_hanging(&site.dying(mpi, "poll"));
+        let folders = JobFolders::default();
+        let job = folders.start_hanging(&folders.dying(mpi, "poll"));
         // Rank 0's polls show that the job lives on while rank 1 is silent.
         let lasted = || {
-            let top = said(site.mpiprof(&["top", "--once"]).output().unwrap());
+            let top = said(folders.mpiprof(&["top", "--once"]).output().unwrap());
             top.contains("polling MPI_Test")
         };
         wait_until(lasted);
-        site.kill(job);
+        folders.kill(job);
 
-        assert_says(&site.recover(), "its wall time is a lower bound");
+        assert_says(&folders.recover(), "its wall time is a lower bound");
         let [wait, poll] = ["the wait", "the poll"].map(|mark| line_of("dying.c", mark));
-        assert_says(&site.report(), &format!("1 in MPI_Recv from 0 at dying.c:{wait} for at least "));
-        assert_says(&site.report(), &format!("0 polling MPI_Test with 1 at dying.c:{poll};"));
+        assert_says(&folders.report(), &format!("1 in MPI_Recv from 0 at dying.c:{wait} for at least "));
+        assert_says(&folders.report(), &format!("0 polling MPI_Test with 1 at dying.c:{poll};"));
     });
 }

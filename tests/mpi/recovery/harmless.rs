@@ -4,12 +4,12 @@ use super::*;
 use crate::harness::{on_each_mpi, on_each_mpi_that};
 
 /// One rank, with and without mpiprof, each in a folder of its own.
-fn both(mpi: Mpi, make: impl Fn(Job) -> Job, program: &Program) -> [(Run, Site); 2] {
-    let sites = [Site::default(), Site::default()];
-    let job = |site: &Site| make(job_of(mpi, program).ranks(1).in_folder(&site.folder));
-    let profiled = job(&sites[1]).options(["-scratch".as_ref(), sites[1].scratch.as_os_str()]);
-    let [alone, profiled] = [job(&sites[0]).alone().start(), profiled.start()].map(Running::wait);
-    let [first, second] = sites;
+fn both(mpi: Mpi, make: impl Fn(Job) -> Job, program: &Program) -> [(Run, JobFolders); 2] {
+    let pair = [JobFolders::default(), JobFolders::default()];
+    let job = |folders: &JobFolders| make(job_of(mpi, program).ranks(1).in_folder(&folders.folder));
+    let profiled = job(&pair[1]).options(["-scratch".as_ref(), pair[1].scratch.as_os_str()]);
+    let [alone, profiled] = [job(&pair[0]).alone().start(), profiled.start()].map(Running::wait);
+    let [first, second] = pair;
     [(alone, first), (profiled, second)]
 }
 
@@ -18,7 +18,7 @@ fn with_status(job: Job, core_limit: &str) -> Job {
     job.wrapper(["sh", "-c", &format!("ulimit -c {core_limit}; \"$@\"; echo \"status $?\""), "sh"])
 }
 
-fn dying(mpi: Mpi, how: &str, core_limit: &str) -> [(Run, Site); 2] {
+fn dying(mpi: Mpi, how: &str, core_limit: &str) -> [(Run, JobFolders); 2] {
     both(mpi, |job| with_status(job, core_limit).args([how]), &Program::new("dying.c"))
 }
 
@@ -37,10 +37,10 @@ fn handlers_and_exit_statuses_are_the_programs_own() {
             ("exit", &["status 3"]),
         ];
         for (how, lines) in expected {
-            let [(alone, _), (profiled, site)] = dying(mpi, how, "0");
+            let [(alone, _), (profiled, folders)] = dying(mpi, how, "0");
             assert_eq!([output(&alone), output(&profiled)], [lines, lines], "{alone}{profiled}");
             assert_eq!(advice_lines(&profiled), usize::from(how != "graceful"), "{profiled}");
-            assert!(how != "graceful" || site.profile().run.complete);
+            assert!(how != "graceful" || folders.profile().run.complete);
         }
         let [(alone, _), (profiled, _)] = dying(mpi, "dispositions", "0");
         assert_eq!(output(&alone).len(), 32);
@@ -68,10 +68,10 @@ fn a_fault_gives_the_same_backtrace_and_core_dump() {
             assert!(frames(profiled).iter().any(|frame| frame.contains("dying(")), "{profiled}");
         }
         // Where a core dump goes is the machine's choice, but the shell tells whether one was made.
-        let dumps = |(run, site): &(Run, Site)| {
+        let dumps = |(run, folders): &(Run, JobFolders)| {
             (
                 run.stderr.contains("core dumped"),
-                names_in(&site.folder).iter().any(|it| it.starts_with("core")),
+                names_in(&folders.folder).iter().any(|it| it.starts_with("core")),
             )
         };
         println!("dumped, and into the folder: {:?}", dumps(&runs[0]));
@@ -86,12 +86,12 @@ fn gfortran_prints_the_same_backtrace() {
         |mpi| mpi.has_fortran() && mpi != Mpi::Mpich5,
         |mpi| {
             let program = Program::new("faulting.f90").flags(["-Wno-unused-parameter"]);
-            let [(alone, _), (profiled, site)] = both(mpi, |job| with_status(job, "0"), &program);
+            let [(alone, _), (profiled, folders)] = both(mpi, |job| with_status(job, "0"), &program);
             assert_says(&profiled.stderr, &format!("faulting.f90:{}", line_of("faulting.f90", "the fault")));
             assert_eq!(frames(&alone), frames(&profiled));
             assert_eq!([output(&alone), output(&profiled)], [["status 139"]; 2]);
-            site.recover();
-            let profile = Profile::load(&site.folder.join("faulting_mpiprof_stats.json")).unwrap();
+            folders.recover();
+            let profile = Profile::load(&folders.folder.join("faulting_mpiprof_stats.json")).unwrap();
             assert_eq!(ending_of(&profile, 0), Ending::Signal(libc::SIGSEGV));
         },
     );

@@ -13,8 +13,8 @@ fn dying(mpi: Mpi, ending: &str) -> Job {
     job_of(mpi, &Program::new("dying.c")).args([ending])
 }
 
-fn recover_on(host: &str, hosts: &Hosts, site: &Site) -> String {
-    said(hosts.command(host, MPIPROF).arg("recover").current_dir(&*site.folder).output().unwrap())
+fn recover_on(host: &str, hosts: &Hosts, folders: &JobFolders) -> String {
+    said(hosts.command(host, MPIPROF).arg("recover").current_dir(&*folders.folder).output().unwrap())
 }
 
 fn counters_on(host: &str, hosts: &Hosts) -> usize {
@@ -22,11 +22,11 @@ fn counters_on(host: &str, hosts: &Hosts) -> usize {
 }
 
 #[track_caller]
-fn assert_one_report_of_all(ranks: u32, hosts: &Hosts, site: &Site) {
-    let profile = site.profile();
+fn assert_one_report_of_all(ranks: u32, hosts: &Hosts, folders: &JobFolders) {
+    let profile = folders.profile();
     assert_has_the_work(&profile, ranks);
     assert_eq!([&profile.ranks[0].host, &profile.ranks[ranks as usize - 1].host], HOSTS);
-    assert_eq!(site.ours(), REPORT_AND_PROFILE);
+    assert_eq!(folders.ours(), REPORT_AND_PROFILE);
     assert_eq!(HOSTS.map(|host| counters_on(host, hosts)), [0, 0]);
 }
 
@@ -46,8 +46,8 @@ fn one_run_on_each_node_under_the_launcher_gives_one_report() {
         let hosts = Hosts::with_slots(1);
         for (how, ending) in ENDINGS {
             println!("after {how}:");
-            let site = Site::default();
-            let job = one_on_each(mpi, dying(mpi, how)).across(&hosts).in_folder(&site.folder).start();
+            let folders = JobFolders::default();
+            let job = one_on_each(mpi, dying(mpi, how)).across(&hosts).in_folder(&folders.folder).start();
             let stderr = if mpi.is_open_mpi() || how == "abort" {
                 job.wait().stderr
             } else {
@@ -58,10 +58,10 @@ fn one_run_on_each_node_under_the_launcher_gives_one_report() {
                 .alone()
                 .args(["recover"])
                 .across(&hosts)
-                .in_folder(&site.folder)
+                .in_folder(&folders.folder)
                 .run();
-            assert_one_report_of_all(2, &hosts, &site);
-            assert_ended(mpi, &site.profile(), ending);
+            assert_one_report_of_all(2, &hosts, &folders);
+            assert_ended(mpi, &folders.profile(), ending);
         }
     });
 }
@@ -69,8 +69,9 @@ fn one_run_on_each_node_under_the_launcher_gives_one_report() {
 #[test]
 fn a_later_run_on_another_node_completes_the_report() {
     on_each_mpi(|mpi| {
-        let (hosts, site) = (Hosts::with_slots(1), Site::default());
-        let mut job = one_on_each(mpi, dying(mpi, "deadlock")).across(&hosts).in_folder(&site.folder).start();
+        let (hosts, folders) = (Hosts::with_slots(1), JobFolders::default());
+        let mut job =
+            one_on_each(mpi, dying(mpi, "deadlock")).across(&hosts).in_folder(&folders.folder).start();
         job.wait_until(|job| process_ids(job).len() == 2);
         // Stopped first, so that neither hears of the other's end.
         let pids = process_ids(&job);
@@ -78,40 +79,40 @@ fn a_later_run_on_another_node_completes_the_report() {
         pids.iter().for_each(|&pid| signal(pid, libc::SIGKILL));
         job.wait();
 
-        let first = recover_on(HOSTS[1], &hosts, &site);
+        let first = recover_on(HOSTS[1], &hosts, &folders);
         assert_says(&first, "Missing: rank 0.");
         assert_says(&first, "to add rank 0, run `mpiprof recover`");
-        assert_eq!(site.profile().ranks.len(), 1);
-        recover_on(HOSTS[1], &hosts, &site);
-        recover_on(HOSTS[0], &hosts, &site);
-        assert_one_report_of_all(2, &hosts, &site);
+        assert_eq!(folders.profile().ranks.len(), 1);
+        recover_on(HOSTS[1], &hosts, &folders);
+        recover_on(HOSTS[0], &hosts, &folders);
+        assert_one_report_of_all(2, &hosts, &folders);
     });
 }
 
 #[test]
 fn copies_of_ranks_that_still_ran_wait_for_their_node() {
     on_each_mpi(|mpi| {
-        let (hosts, site) = (Hosts::with_slots(2), Site::default());
-        let mut job = dying(mpi, "deadlock").across(&hosts).in_folder(&site.folder).start();
+        let (hosts, folders) = (Hosts::with_slots(2), JobFolders::default());
+        let mut job = dying(mpi, "deadlock").across(&hosts).in_folder(&folders.folder).start();
         job.wait_until(|job| process_ids(job).len() == 2);
         // Both ranks are on the first host, and only one has warning.
         let pids = process_ids(&job);
         signal(pids[1], libc::SIGSTOP);
         signal(pids[0], libc::SIGTERM);
         let has_both =
-            || site.ours().first().is_some_and(|name| files_in(&site.folder.join(name)).len() == 2);
+            || folders.ours().first().is_some_and(|name| files_in(&folders.folder.join(name)).len() == 2);
         let copied = || has_both().then(|| signal(pids[1], libc::SIGKILL)).is_some();
         wait_until(copied);
         job.wait();
 
-        let elsewhere = recover_on(HOSTS[1], &hosts, &site);
-        assert_has_the_work(&site.profile(), 2);
-        if ending_of(&site.profile(), 1) == Ending::Unknown {
+        let elsewhere = recover_on(HOSTS[1], &hosts, &folders);
+        assert_has_the_work(&folders.profile(), 2);
+        if ending_of(&folders.profile(), 1) == Ending::Unknown {
             assert_says(&elsewhere, "ranks on alpha made after they were copied");
         }
-        recover_on(HOSTS[0], &hosts, &site);
-        assert_has_the_work(&site.profile(), 2);
-        assert_eq!(site.ours(), REPORT_AND_PROFILE);
+        recover_on(HOSTS[0], &hosts, &folders);
+        assert_has_the_work(&folders.profile(), 2);
+        assert_eq!(folders.ours(), REPORT_AND_PROFILE);
         assert_eq!(counters_on(HOSTS[0], &hosts), 0);
     });
 }
@@ -121,26 +122,28 @@ fn a_normal_run_leaves_nothing_and_a_full_scratch_folder_costs_one_warning() {
     on_each_mpi(|mpi| {
         let hosts = Hosts::with_slots(1);
         // MPICH can hang in its own finalizing over TCP, so only our part is awaited.
-        let finish = |site: &Site, job: Job| {
-            let job = one_on_each(mpi, job).in_folder(&site.folder).across(&hosts).start();
-            wait_until(|| site.ours() == ["busy_mpiprof_stats.json", "busy_mpiprof_stats.out"]);
-            assert!(Profile::load(&site.folder.join(&site.ours()[0])).unwrap().run.complete);
+        let finish = |folders: &JobFolders, job: Job| {
+            let job = one_on_each(mpi, job).in_folder(&folders.folder).across(&hosts).start();
+            wait_until(|| folders.ours() == ["busy_mpiprof_stats.json", "busy_mpiprof_stats.out"]);
+            assert!(Profile::load(&folders.folder.join(&folders.ours()[0])).unwrap().run.complete);
             job
         };
-        let job = finish(&Site::default(), job_of(mpi, &Program::new("busy.c")));
+        let job = finish(&JobFolders::default(), job_of(mpi, &Program::new("busy.c")));
         wait_until(|| HOSTS.map(|host| counters_on(host, &hosts)) == [0, 0]);
         drop(job);
 
         // Too small from the start on the second host; and on both for the counters of 1000 files.
         for (size, full) in [("4k", &HOSTS[1..]), ("128k", &HOSTS[..])] {
-            let (site, options) = (Site::default(), format!("size={size}"));
+            let (folders, options) = (JobFolders::default(), format!("size={size}"));
             let on_each = |program: &str, arguments: &[&str]| {
                 for host in full {
-                    said(hosts.command(host, program).args(arguments).arg(&*site.scratch).output().unwrap());
+                    said(
+                        hosts.command(host, program).args(arguments).arg(&*folders.scratch).output().unwrap(),
+                    );
                 }
             };
             on_each("mount", &["-t", "tmpfs", "-o", &options, "tmpfs"]);
-            let stderr = finish(&site, site.job(mpi, "busy.c").args(["1000"])).stderr();
+            let stderr = finish(&folders, folders.job(mpi, "busy.c").args(["1000"])).stderr();
             assert_eq!(stderr.matches("cannot keep counters in").count(), 1, "{stderr}");
             assert_says(&stderr, "No space left on device");
             on_each("umount", &["--lazy"]);

@@ -23,22 +23,22 @@ fn two_hundred_kills_at_random_moments() {
 /// How many came during the work, before the report was there, and after.
 fn kill_at_random(mpi: Mpi, kills: u64) -> [u32; 3] {
     // The two stages' lengths on this machine, now.
-    let site = Site::default();
-    let job = start(&site, mpi);
+    let folders = JobFolders::default();
+    let job = start(&folders, mpi);
     let lengths = ["finalizing.0", FILES[1]].map(|mark| {
         let start = Instant::now();
-        wait_until(|| site.folder.join(mark).exists());
+        wait_until(|| folders.folder.join(mark).exists());
         start.elapsed()
     });
     assert!(job.wait().status.success());
-    site.assert_holds_only(&FILES);
+    folders.assert_holds_only(&FILES);
 
     let mut moments = [0; 3];
     for seed in 0..kills {
         println!("kill {seed}");
-        let (site, mut random) = (Site::default(), fastrand::Rng::with_seed(seed));
-        let job = start(&site, mpi);
-        let is_there = |name: &str| site.folder.join(name).exists();
+        let (folders, mut random) = (JobFolders::default(), fastrand::Rng::with_seed(seed));
+        let job = start(&folders, mpi);
+        let is_there = |name: &str| folders.folder.join(name).exists();
         let delay = match seed % 5 {
             0 => lengths[0].mul_f64(random.f64()),
             // The files get their names, and the counters go, within a moment.
@@ -60,21 +60,21 @@ fn kill_at_random(mpi: Mpi, kills: u64) -> [u32; 3] {
             std::thread::sleep(Duration::from_micros(random.u64(0..2000)));
         }
         victims.iter().for_each(|&pid| signal(pid, libc::SIGKILL));
-        site.kill(job);
+        folders.kill(job);
         moments[usize::from(is_there("finalizing.0")) + usize::from(is_there(FILES[0]))] += 1;
 
-        let had_report = assert_nothing_is_torn(&site).is_some();
-        let told = site.recover();
-        let profile = assert_nothing_is_torn(&site).unwrap_or_else(|| panic!("no report: {told}"));
+        let had_report = assert_nothing_is_torn(&folders).is_some();
+        let told = folders.recover();
+        let profile = assert_nothing_is_torn(&folders).unwrap_or_else(|| panic!("no report: {told}"));
         assert!(profile.run.complete || !had_report);
         if had_report {
             // Rank 0 may have ended well, and taken down its signpost to the scratch folder.
-            said(site.mpiprof(&["recover", "-scratch"]).arg(&*site.scratch).output().unwrap());
-            assert!(assert_nothing_is_torn(&site).as_ref() == Some(&profile));
+            said(folders.mpiprof(&["recover", "-scratch"]).arg(&*folders.scratch).output().unwrap());
+            assert!(assert_nothing_is_torn(&folders).as_ref() == Some(&profile));
         }
-        site.assert_holds_only(&FILES);
+        folders.assert_holds_only(&FILES);
         for rank in 0..2 {
-            let witness = fs::read(site.folder.join(format!("witness.{rank}"))).unwrap();
+            let witness = fs::read(folders.folder.join(format!("witness.{rank}"))).unwrap();
             let finished = u64::from_ne_bytes(witness.try_into().unwrap());
             let counted = Table::of(&profile).get(rank, "MPI_Allreduce", 'c').calls;
             // The program counts a call just after we do.
@@ -85,15 +85,15 @@ fn kill_at_random(mpi: Mpi, kills: u64) -> [u32; 3] {
     moments
 }
 
-fn start(site: &Site, mpi: Mpi) -> Running {
-    let mut job = site.job(mpi, "busy.c").start();
+fn start(folders: &JobFolders, mpi: Mpi) -> Running {
+    let mut job = folders.job(mpi, "busy.c").start();
     job.wait_until(|job| process_ids(job).len() == 2);
     job
 }
 
 /// The profile, if there is one. A report must be, to the byte, the one that it gives.
-fn assert_nothing_is_torn(site: &Site) -> Option<Profile> {
-    let [saved, report] = FILES.map(|name| site.folder.join(name));
+fn assert_nothing_is_torn(folders: &JobFolders) -> Option<Profile> {
+    let [saved, report] = FILES.map(|name| folders.folder.join(name));
     let profile = saved.exists().then(|| Profile::load(&saved).unwrap());
     if let Ok(report) = fs::read(report) {
         let mut expected = Vec::new();

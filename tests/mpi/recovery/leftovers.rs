@@ -13,8 +13,8 @@ use crate::harness::on_each_mpi;
 
 const MPI: Mpi = Mpi::Mpich;
 
-fn load(site: &Site, name: &str) -> Profile {
-    Profile::load(&site.folder.join(name)).unwrap()
+fn load(folders: &JobFolders, name: &str) -> Profile {
+    Profile::load(&folders.folder.join(name)).unwrap()
 }
 
 fn make_old(path: &Path) {
@@ -23,31 +23,31 @@ fn make_old(path: &Path) {
 
 #[test]
 fn with_nothing_to_recover_it_says_so() {
-    let site = Site::default();
-    assert_says(&site.recover(), "nothing to recover on");
-    site.assert_holds_only(&[]);
-    let refused = site.mpiprof(&["recover", "-scratch", "absent"]).output().unwrap();
+    let folders = JobFolders::default();
+    assert_says(&folders.recover(), "nothing to recover on");
+    folders.assert_holds_only(&[]);
+    let refused = folders.mpiprof(&["recover", "-scratch", "absent"]).output().unwrap();
     assert_eq!(refused.status.code(), Some(1));
     assert_eq!(refused.stderr, b"mpiprof: cannot read absent: No such file or directory\n");
 }
 
 #[test]
 fn running_jobs_and_those_of_other_folders_are_left_alone() {
-    let site = Site::default();
-    let other = Site { scratch: site.scratch.clone(), ..Site::default() };
+    let folders = JobFolders::default();
+    let other = JobFolders { scratch: folders.scratch.clone(), ..JobFolders::default() };
     other.kill_outright(&other.dying(MPI, "deadlock"));
-    site.dying(MPI, "abort").start().wait();
-    site.dying(MPI, "exit").start().wait();
-    let running = site.start_hanging(&site.dying(MPI, "poll"));
+    folders.dying(MPI, "abort").start().wait();
+    folders.dying(MPI, "exit").start().wait();
+    let running = folders.start_hanging(&folders.dying(MPI, "poll"));
 
-    assert_says(&site.recover(), "is still running, and is left alone");
-    assert_eq!(ending_of(&site.profile(), 0), Ending::Exit(3));
-    assert_eq!(ending_of(&load(&site, "dying_mpiprof_stats.1.json"), 0), Ending::Abort(7));
-    assert_eq!(files_in(&site.scratch).len(), 4);
-    site.kill(running);
-    site.recover();
-    assert_eq!(site.ours().len(), 6);
-    assert_eq!(ending_of(&site.profile(), 0), Ending::Unknown);
+    assert_says(&folders.recover(), "is still running, and is left alone");
+    assert_eq!(ending_of(&folders.profile(), 0), Ending::Exit(3));
+    assert_eq!(ending_of(&load(&folders, "dying_mpiprof_stats.1.json"), 0), Ending::Abort(7));
+    assert_eq!(files_in(&folders.scratch).len(), 4);
+    folders.kill(running);
+    folders.recover();
+    assert_eq!(folders.ours().len(), 6);
+    assert_eq!(ending_of(&folders.profile(), 0), Ending::Unknown);
     other.recover();
     assert_has_the_work(&other.profile(), 2);
     other.assert_holds_only(&REPORT_AND_PROFILE);
@@ -55,122 +55,129 @@ fn running_jobs_and_those_of_other_folders_are_left_alone() {
 
 #[test]
 fn jobs_that_the_launcher_names_alike_are_kept_apart() {
-    let site = Site::default();
+    let folders = JobFolders::default();
     // As for a launcher whose process id repeats.
-    let named = |how| site.dying(MPI, how).env("PMIX_NAMESPACE", "same").wrapper(HIDE_HYDRA);
+    let named = |how| folders.dying(MPI, how).env("PMIX_NAMESPACE", "same").wrapper(HIDE_HYDRA);
     const HIDE_HYDRA: [&str; 5] = ["env", "-u", "HYDI_CONTROL_FD", "-u", "MPI_LOCALRANKID"];
     named("graceful").run();
     for (how, files) in [("abort", 2), ("exit", 4)] {
         assert_eq!(advice_lines(&named(how).start().wait()), 1);
-        let folders = mpiprof::live::leftovers::rescue_folders_in(&site.folder);
-        assert_eq!(folders.iter().map(|folder| files_in(folder).len()).collect::<Vec<_>>(), [files]);
+        let rescued = mpiprof::live::leftovers::rescue_folders_in(&folders.folder);
+        assert_eq!(rescued.iter().map(|folder| files_in(folder).len()).collect::<Vec<_>>(), [files]);
     }
-    site.recover();
-    let profiles = ["", ".2", ".1"].map(|number| load(&site, &format!("dying_mpiprof_stats{number}.json")));
+    folders.recover();
+    let profiles =
+        ["", ".2", ".1"].map(|number| load(&folders, &format!("dying_mpiprof_stats{number}.json")));
     assert!(profiles.iter().all(|profile| profile.run.job == profiles[0].run.job));
     assert_eq!([0, 1].map(|at| ending_of(&profiles[at], 0)), [Ending::Exit(3), Ending::Abort(7)]);
     profiles[..2].iter().for_each(|profile| assert_has_the_work(profile, 2));
     assert!(profiles[2].run.complete);
-    assert_eq!(site.ours().len(), 6);
+    assert_eq!(folders.ours().len(), 6);
 }
 
 #[test]
 fn a_whole_report_outlives_its_jobs_leftovers() {
-    let site = Site::default();
+    let folders = JobFolders::default();
     let kept = Folder::default();
     // A second name keeps rank 1's counters, as if it had been killed just before removing them.
-    let mut job = site.job(MPI, "gated.c").args(["1"]).options(["-o", "run.txt"]).start();
-    job.wait_until(|_| files_in(&site.scratch).len() == 2);
-    let counters = files_in(&site.scratch).pop().unwrap();
+    let mut job = folders.job(MPI, "gated.c").args(["1"]).options(["-o", "run.txt"]).start();
+    job.wait_until(|_| files_in(&folders.scratch).len() == 2);
+    let counters = files_in(&folders.scratch).pop().unwrap();
     fs::hard_link(&counters, kept.join("link")).unwrap();
-    fs::write(site.folder.join("go"), "").unwrap();
+    fs::write(folders.folder.join("go"), "").unwrap();
     let run = job.wait();
     fs::rename(kept.join("link"), counters).unwrap();
 
     let before = ["run.txt", "run.json"].map(|name| run.read(name));
-    let told = said(site.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*site.scratch).output().unwrap());
+    let told =
+        said(folders.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*folders.scratch).output().unwrap());
     assert_says(&told, "already has a fuller report");
     assert!(["run.txt", "run.json"].map(|name| run.read(name)) == before);
-    site.assert_holds_only(&[]);
+    folders.assert_holds_only(&[]);
 }
 
 #[test]
 fn of_two_jobs_with_one_output_the_later_gets_it_whichever_is_recovered_first() {
     for hidden in [0, 1] {
-        let site = Site::default();
-        let mut folders = Vec::new();
-        let apart = Site { folder: site.folder.clone(), ..Site::default() };
-        for (own, how) in [(&apart, "abort"), (&site, "exit")] {
+        let folders = JobFolders::default();
+        let mut rescued = Vec::new();
+        let apart = JobFolders { folder: folders.folder.clone(), ..JobFolders::default() };
+        for (own, how) in [(&apart, "abort"), (&folders, "exit")] {
             own.dying(MPI, how).options(["-o", "run.txt", "-html"]).start().wait();
-            folders.extend(site.ours().into_iter().find(|name| !folders.contains(name)));
+            rescued.extend(folders.ours().into_iter().find(|name| !rescued.contains(name)));
         }
-        let (folder, aside) = (site.folder.join(&folders[hidden]), site.folder.join("aside"));
+        let (folder, aside) = (folders.folder.join(&rescued[hidden]), folders.folder.join("aside"));
         fs::rename(&folder, &aside).unwrap();
-        site.recover();
+        folders.recover();
         fs::rename(aside, folder).unwrap();
-        site.recover();
+        folders.recover();
 
-        assert_eq!(ending_of(&load(&site, "run.json"), 0), Ending::Exit(3));
+        assert_eq!(ending_of(&load(&folders, "run.json"), 0), Ending::Exit(3));
         for name in ["run.txt", "run.html"] {
-            assert_says(&fs::read_to_string(site.folder.join(name)).unwrap(), "exited with status 3");
+            assert_says(&fs::read_to_string(folders.folder.join(name)).unwrap(), "exited with status 3");
         }
-        assert_eq!(ending_of(&site.profile(), 0), Ending::Abort(7));
-        site.assert_holds_only(&["dying_mpiprof_stats.html", REPORT_AND_PROFILE[0], REPORT_AND_PROFILE[1]]);
+        assert_eq!(ending_of(&folders.profile(), 0), Ending::Abort(7));
+        folders.assert_holds_only(&[
+            "dying_mpiprof_stats.html",
+            REPORT_AND_PROFILE[0],
+            REPORT_AND_PROFILE[1],
+        ]);
     }
 }
 
 #[test]
 fn a_logged_job_stays_silent_and_is_recovered_into_the_log() {
-    let (site, log) = (Site::default(), Folder::default());
-    let job = site.dying(MPI, "abort").options(["-log-dir".as_ref(), log.as_os_str()]);
+    let (folders, log) = (JobFolders::default(), Folder::default());
+    let job = folders.dying(MPI, "abort").options(["-log-dir".as_ref(), log.as_os_str()]);
     assert!(!job.start().wait().stderr.contains("mpiprof:"));
-    assert_eq!(site.ours(), [""; 0]);
+    assert_eq!(folders.ours(), [""; 0]);
     // The scratch folder stands in for /dev/shm, which is searched unasked.
-    let told = said(site.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*site.scratch).output().unwrap());
+    let told =
+        said(folders.mpiprof(&["recover"]).env("MPIPROF_SCRATCH", &*folders.scratch).output().unwrap());
     let path = told.lines().find_map(|line| line.strip_prefix("mpiprof: the profile is in ")).expect(&told);
     assert!(Path::new(path).starts_with(&*log));
     assert_has_the_work(&Profile::load(Path::new(path)).unwrap(), 2);
     assert_eq!(names_in(&log).len(), 1);
-    site.assert_holds_only(&[]);
+    folders.assert_holds_only(&[]);
 }
 
 #[test]
 fn a_folder_that_was_moved_gets_the_report() {
-    let (site, parent) = (Site::default(), Folder::default());
-    site.dying(MPI, "abort").options(["-o", "run.txt"]).start().wait();
-    fs::rename(&*site.folder, parent.join("moved")).unwrap();
+    let (folders, parent) = (JobFolders::default(), Folder::default());
+    folders.dying(MPI, "abort").options(["-o", "run.txt"]).start().wait();
+    fs::rename(&*folders.folder, parent.join("moved")).unwrap();
     said(Command::new(MPIPROF).arg("recover").current_dir(parent.join("moved")).output().unwrap());
     assert_has_the_work(&Profile::load(&parent.join("moved/run.json")).unwrap(), 2);
 }
 
 #[test]
 fn many_runs_at_once_on_one_node_give_one_report() {
-    let site = Site::default();
-    site.kill_outright(&site.dying(MPI, "deadlock"));
-    std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| site.recover())));
-    assert_has_the_work(&site.profile(), 2);
-    assert_says(&site.report(), "Incomplete run");
-    site.assert_holds_only(&REPORT_AND_PROFILE);
+    let folders = JobFolders::default();
+    folders.kill_outright(&folders.dying(MPI, "deadlock"));
+    std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(|| folders.recover())));
+    assert_has_the_work(&folders.profile(), 2);
+    assert_says(&folders.report(), "Incomplete run");
+    folders.assert_holds_only(&REPORT_AND_PROFILE);
 }
 
 #[test]
 fn leftovers_are_private_and_expire() {
-    let site = Site::default();
-    site.kill_outright(&site.dying(MPI, "deadlock"));
-    let (files, folder) = (files_in(&site.scratch), site.folder.join(&site.ours()[0]));
+    let folders = JobFolders::default();
+    folders.kill_outright(&folders.dying(MPI, "deadlock"));
+    let (files, folder) = (files_in(&folders.scratch), folders.folder.join(&folders.ours()[0]));
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!([mode(&files[0]), mode(&files[1]), mode(&folder)], [0o600, 0o600, 0o700]);
 
     make_old(&files[0]);
-    Site { scratch: site.scratch.clone(), ..Site::default() }.job(MPI, "ping.c").run();
-    assert_eq!(files_in(&site.scratch), files[1..]);
+    JobFolders { scratch: folders.scratch.clone(), ..JobFolders::default() }.job(MPI, "ping.c").run();
+    assert_eq!(files_in(&folders.scratch), files[1..]);
 
     // Rank 0 is awaited for as long as its counters would be kept.
-    assert_says(&site.recover(), "to add rank 0");
+    assert_says(&folders.recover(), "to add rank 0");
     make_old(&folder.join("reported"));
-    site.recover();
-    assert_eq!(site.profile().ranks.len(), 1);
-    site.assert_holds_only(&REPORT_AND_PROFILE);
+    folders.recover();
+    assert_eq!(folders.profile().ranks.len(), 1);
+    folders.assert_holds_only(&REPORT_AND_PROFILE);
 }
 
 #[test]

@@ -23,12 +23,12 @@ const REPORT_AND_PROFILE: [&str; 2] = ["dying_mpiprof_stats.json", "dying_mpipro
 
 /// A job's folder, and a scratch folder that keeps its counters out of `/dev/shm`.
 #[derive(Clone, Default)]
-struct Site {
+struct JobFolders {
     folder: Folder,
     scratch: Folder,
 }
 
-impl Site {
+impl JobFolders {
     fn job(&self, mpi: Mpi, source: &str) -> Job {
         job_of(mpi, &Program::new(source))
             .in_folder(&self.folder)

@@ -11,8 +11,8 @@ fn row_of(rank: u32, text: &str) -> Vec<&str> {
 }
 
 /// The part about the job that has these words, since other tests' jobs are on this node too.
-fn part_about(words: &str, site: &Site) -> String {
-    let text = said(site.mpiprof(&["top", "--once"]).output().unwrap());
+fn part_about(words: &str, folders: &JobFolders) -> String {
+    let text = said(folders.mpiprof(&["top", "--once"]).output().unwrap());
     let start = text.find(words).expect(&text);
     text[start..].split("\n\n").take(2).collect::<Vec<_>>().join("\n")
 }
@@ -20,14 +20,14 @@ fn part_about(words: &str, site: &Site) -> String {
 #[test]
 fn a_deadlock_is_named_and_the_job_is_left_as_it_was() {
     on_each_mpi(|mpi| {
-        let site = Site::default();
-        let _job = site.start_hanging(&site.dying(mpi, "deadlock"));
+        let folders = JobFolders::default();
+        let _job = folders.start_hanging(&folders.dying(mpi, "deadlock"));
         let counters =
-            || files_in(&site.scratch).iter().map(|path| fs::read(path).unwrap()).collect::<Vec<_>>();
+            || files_in(&folders.scratch).iter().map(|path| fs::read(path).unwrap()).collect::<Vec<_>>();
         let before = counters();
         let mut text = String::new();
         wait_until(|| {
-            text = part_about("deadlock: 2 of 2 ranks here", &site);
+            text = part_about("deadlock: 2 of 2 ranks here", &folders);
             text.contains("Likely deadlock")
         });
         assert_says(&text, "Likely deadlock: 0 waits for 1, which waits for 0");
@@ -44,9 +44,9 @@ fn a_deadlock_is_named_and_the_job_is_left_as_it_was() {
 #[test]
 fn a_polling_rank_shows_its_rate_and_its_peer() {
     on_each_mpi(|mpi| {
-        let site = Site::default();
-        let _job = site.start_hanging(&site.dying(mpi, "poll"));
-        let text = part_about("poll: 2 of 2 ranks here", &site);
+        let folders = JobFolders::default();
+        let _job = folders.start_hanging(&folders.dying(mpi, "poll"));
+        let text = part_about("poll: 2 of 2 ranks here", &folders);
         let row = row_of(0, &text);
         // It sleeps for 200 microseconds after each call.
         assert!((1..=5000).contains(&row[4].parse::<u32>().unwrap()), "{text}");
@@ -59,16 +59,16 @@ fn a_polling_rank_shows_its_rate_and_its_peer() {
 
 #[test]
 fn the_live_view_follows_a_job_and_gives_the_terminal_back() {
-    let site = Site::default();
-    let _job = site.start_hanging(&site.dying(Mpi::Mpich, "deadlock"));
+    let folders = JobFolders::default();
+    let _job = folders.start_hanging(&folders.dying(Mpi::Mpich, "deadlock"));
     // `script` gives it a terminal, whose settings are printed before and after.
     let commands = format!("stty cols 130 rows 200; stty -g; '{MPIPROF}' top; echo \" status $?\"; stty -g");
     let mut script = Command::new("script");
-    script.args(["-qefc", &commands, "screen"]).current_dir(&*site.folder);
+    script.args(["-qefc", &commands, "screen"]).current_dir(&*folders.folder);
     let mut script =
         script.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::null()).spawn().unwrap();
     let screen =
-        || String::from_utf8_lossy(&fs::read(site.folder.join("screen")).unwrap_or_default()).into_owned();
+        || String::from_utf8_lossy(&fs::read(folders.folder.join("screen")).unwrap_or_default()).into_owned();
     wait_until(|| screen().contains("Likely deadlock: 0 waits for 1"));
     std::io::Write::write_all(script.stdin.as_mut().unwrap(), b"q").unwrap();
     wait_until(|| script.try_wait().unwrap().is_some());

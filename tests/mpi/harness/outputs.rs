@@ -5,7 +5,7 @@ use std::process::Command;
 
 use mpiprof::profile::{FileUse, Layer, Transfers};
 
-use crate::harness::{MPIPROF, Run};
+use super::{MPIPROF, Run};
 
 impl Run {
     /// What `mpiprof WORDS PROFILE` prints.
