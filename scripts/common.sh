@@ -21,30 +21,38 @@ need_debian_packages() {
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
+# provide FOLDER INSTALLER PACKAGE...: runs INSTALLER FOLDER PACKAGE..., unless the folder has just those.
+# The stamp comes last, so an install that was cut short is done again.
+provide() {
+    local folder=$1 wanted=${*:3}
+    [[ -f $folder/.installed && $(<"$folder/.installed") == "$wanted" ]] && return 0
+    echo "Installing $wanted in $folder"
+    rm -rf "$folder"
+    "$2" "$folder" "${@:3}"
+    echo "$wanted" >"$folder/.installed"
+}
+
+with_python() {
+    python3 -c 'import ensurepip' 2>/dev/null || need_debian_packages python3-venv
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+with_npm() {
+    npm install --prefix "$1" --silent --no-audit --no-fund --ignore-scripts "${@:2}"
+}
+
 # need_python_tools NAME REQUIREMENT...: puts them on PATH, from an environment in the target folder.
 need_python_tools() {
-    local folder=$target/tools/$1 wanted=${*:2}
-    if [[ ! -f $folder/.installed || $(<"$folder/.installed") != "$wanted" ]]; then
-        python3 -c 'import ensurepip' 2>/dev/null || need_debian_packages python3-venv
-        echo "Installing $wanted in $folder"
-        python3 -m venv --clear "$folder"
-        "$folder/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
-        echo "$wanted" >"$folder/.installed"
-    fi
-    PATH=$folder/bin:$PATH
+    provide "$target/tools/$1" with_python "${@:2}"
+    PATH=$target/tools/$1/bin:$PATH
 }
 
 # need_node_tools NAME PACKAGE...: the same, for programs from npm.
 need_node_tools() {
-    local folder=$target/tools/$1 wanted=${*:2}
     command -v npm >/dev/null || need_debian_packages npm
-    if [[ ! -f $folder/.installed || $(<"$folder/.installed") != "$wanted" ]]; then
-        echo "Installing $wanted in $folder"
-        rm -rf "$folder"
-        npm install --prefix "$folder" --silent --no-audit --no-fund --ignore-scripts "${@:2}"
-        echo "$wanted" >"$folder/.installed"
-    fi
-    PATH=$folder/node_modules/.bin:$PATH
+    provide "$target/tools/$1" with_npm "${@:2}"
+    PATH=$target/tools/$1/node_modules/.bin:$PATH
 }
 
 need_mpi() {

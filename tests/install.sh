@@ -13,7 +13,7 @@ case "${1-}" in
     ;;
 esac
 
-# tests/mpi/harness/mpis.rs looks in the same place.
+# tests/common/installed.rs looks in the same place.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mpiprof-tests
 
 packages=(
@@ -42,26 +42,16 @@ as_libmpi() {
     ln -s "$(realpath --no-symlinks "$(gcc -print-file-name="$2")")" "$1/libmpi.so.12"
 }
 
-# provide FOLDER INSTALLER PACKAGE...: the stamp comes last, so an install that was cut short is done again.
-provide() {
-    local folder=$cache/$1 wanted=${*:3}
-    [[ -f $folder/.installed && $(<"$folder/.installed") == "$wanted" ]] && return 0
-    echo "Installing $wanted in $folder"
-    rm -rf "$folder"
-    "$2" "$folder" "${@:3}"
-    echo "$wanted" >"$folder/.installed"
-}
-
 mkdir -p "$cache"
 exec 9>"$cache/lock"
 flock 9
 
 need_debian_packages "${packages[@]}"
-provide browser with_pip 'playwright==1.*'
-provide python with_pip 'mpi4py==4.*' 'numpy==2.*'
-provide mpich-alias as_libmpi libmpich.so.12
+provide "$cache/browser" with_pip 'playwright==1.*'
+provide "$cache/python" with_pip 'mpi4py==4.*' 'numpy==2.*'
+provide "$cache/mpich-alias" as_libmpi libmpich.so.12
 if [[ ${1-} == all ]]; then
-    provide openmpi5 with_micromamba 'openmpi=5.0'
-    provide mpich5 with_micromamba 'mpich=5.0'
-    provide intel with_pip 'impi-rt==2021.*' 'impi-devel==2021.*'
+    provide "$cache/openmpi5" with_micromamba 'openmpi=5.0'
+    provide "$cache/mpich5" with_micromamba 'mpich=5.0'
+    provide "$cache/intel" with_pip 'impi-rt==2021.*' 'impi-devel==2021.*'
 fi
