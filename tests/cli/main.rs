@@ -1,5 +1,12 @@
 //! The executable as a user meets it, and where a run's files end up.
 
+#[path = "../common/listing.rs"]
+mod listing;
+#[path = "../common/ran.rs"]
+mod ran;
+#[path = "../common/seeded.rs"]
+mod seeded;
+
 mod commands;
 mod jobs;
 mod launching;

@@ -9,9 +9,9 @@ use mpiprof::profile::Mode;
 use mpiprof::publish::Destination;
 use mpiprof::settings::{OPTIONS, Settings};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::sandbox::{Ran, Sandbox};
+use crate::seeded::seeded;
 
 /// The settings that the library would read in `env`'s output.
 fn settings_in(environment: &str) -> Settings {
@@ -119,7 +119,7 @@ fn any_settings() -> impl Strategy<Value = Settings> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn settings_survive_the_environment_and_serde(settings in any_settings()) {

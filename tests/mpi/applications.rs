@@ -1,7 +1,5 @@
 //! Real applications and libraries give the results that they give alone.
 
-use std::process::Command;
-
 use mpiprof::profile::Mode;
 
 use crate::harness::{Job, MODES, Mpi, Program, Run, source};
@@ -26,10 +24,7 @@ fn lammps_writes_the_same_files_and_the_profile_has_their_sizes() {
 
 /// Each of two ranks writes 100003 ints to `output` and reads as many.
 fn assert_same_output_in_every_mode(source: &str, package: &str) {
-    let flags = Command::new("pkg-config").args(["--cflags", "--libs", package]).output().unwrap();
-    assert!(flags.status.success(), "{package} is missing: run tests/install.sh");
-    let program = Program::new(source).flags(String::from_utf8(flags.stdout).unwrap().split_whitespace());
-    let job = Job::new(Mpi::OpenMpi, program.build(Mpi::OpenMpi));
+    let job = Job::new(Mpi::OpenMpi, Program::new(source).using(package).build(Mpi::OpenMpi));
     let alone = job.clone().alone().run().read("output");
     for mode in MODES {
         let run = job.clone().mode(mode).run();

@@ -168,11 +168,8 @@ fn placement() {
 
 #[test]
 fn binding() {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
-    let processor = allowed.trim().split([',', '-']).next().unwrap();
     let free = habit(any_mpi(), "spins", "bad");
-    twins("binding", free.clone().wrapper(["taskset", "-c", processor]), free, |told, _| {
+    twins("binding", free.clone().wrapper(["taskset", "-c", &first_processor()]), free, |told, _| {
         assert_eq!((&*told.title, &*told.finding.ranks.to_string()), ("Ranks share a core", "0-1"));
     });
 }

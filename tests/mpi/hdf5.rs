@@ -7,12 +7,6 @@ use mpiprof::profile::{FileCounts, Layer};
 
 use crate::harness::{Folder, Job, Mpi, Program, Run, Table, install_library, on_each_mpi};
 
-fn with_hdf5(name: &str, package: &str) -> Program {
-    let flags = Command::new("pkg-config").args(["--cflags", "--libs", package]).output().unwrap();
-    assert!(flags.status.success(), "{package} is missing: run tests/install.sh");
-    Program::new(name).flags(String::from_utf8(flags.stdout).unwrap().split_whitespace())
-}
-
 /// Opens, flushes, writes and their bytes, reads and their bytes.
 fn counts(run: &Run, name: &str) -> [u64; 6] {
     let FileCounts { opens, syncs, write, read, .. } = &run.files(Layer::Hdf5)[name].counts;
@@ -34,7 +28,7 @@ fn assert_adds_nothing(run: &Run) {
 #[test]
 fn serial_hdf5_is_counted_and_fails_as_it_does_alone() {
     on_each_mpi(|mpi| {
-        let job = Job::new(mpi, with_hdf5("datasets.c", "hdf5-serial").build(mpi)).ranks(1);
+        let job = Job::new(mpi, Program::new("datasets.c").using("hdf5-serial").build(mpi)).ranks(1);
         let run = job.run();
         assert_eq!(run.stdout, job.alone().run().stdout);
         assert!(run.stdout.contains("failure 7,"), "{run}");
@@ -48,7 +42,8 @@ fn serial_hdf5_is_counted_and_fails_as_it_does_alone() {
 
 #[test]
 fn parallel_hdf5_lies_above_mpi_io() {
-    let run = Job::new(Mpi::OpenMpi, with_hdf5("datasets.c", "hdf5-openmpi").build(Mpi::OpenMpi)).run();
+    let run =
+        Job::new(Mpi::OpenMpi, Program::new("datasets.c").using("hdf5-openmpi").build(Mpi::OpenMpi)).run();
     assert_eq!(counts(&run, "data.h5"), [4, 2, 2, 2 * 8008, 4, 2 * (8008 + 56)]);
     run.assert_includes("* MPI_File_write_at_all C 1 8008 0\n* MPI_File_open C 2 0 0");
     assert_adds_nothing(&run);
@@ -58,7 +53,8 @@ fn parallel_hdf5_lies_above_mpi_io() {
 fn two_hdf5_libraries_each_keep_their_callers() {
     let [serial, parallel] = [("hdf5-serial", 1001), ("hdf5-openmpi", 2003)].map(|(package, ints)| {
         let flags = ["-O2".into(), format!("-DINTS={ints}"), format!("-DPATH=\"{package}\"")];
-        let plugin = with_hdf5("hdf5_plugin.c", package).flags(flags).shared_library().build(Mpi::OpenMpi);
+        let plugin =
+            Program::new("hdf5_plugin.c").using(package).flags(flags).shared_library().build(Mpi::OpenMpi);
         plugin.to_str().unwrap().to_owned()
     });
     let calls = [&serial, "start", &parallel, "start", &parallel, "finish", &serial, "finish"];
@@ -70,7 +66,7 @@ fn two_hdf5_libraries_each_keep_their_callers() {
 #[test]
 fn without_mpi_an_hdf5_program_is_left_alone() {
     let (installed, folder) = (Folder::default(), Folder::default());
-    let mut command = Command::new(with_hdf5("datasets.c", "hdf5-serial").build(Mpi::Mpich));
+    let mut command = Command::new(Program::new("datasets.c").using("hdf5-serial").build(Mpi::Mpich));
     let alone = command.arg("alone").current_dir(&*folder).output().unwrap();
     assert!(alone.status.success());
     assert_eq!(command.env("LD_PRELOAD", install_library(&installed)).output().unwrap(), alone);

@@ -2,6 +2,11 @@
 //!
 //! `tests/install.sh` installs what they need. `MPIPROF_TEST_MPIS` chooses the MPIs: see [`harness::Mpi`].
 
+#[path = "../common/installed.rs"]
+mod installed;
+#[path = "../common/listing.rs"]
+mod listing;
+
 mod harness;
 
 mod applications;

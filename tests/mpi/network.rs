@@ -119,10 +119,8 @@ fn shared_memory_and_loopback_tcp_are_told_apart() {
 
 #[test]
 fn ranks_bound_to_one_processor_are_shown_there_and_remarked() {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
-    let processor = allowed.trim().split([',', '-']).next().unwrap();
-    let run = reported(Mpi::OpenMpi.job("opposites.c").wrapper(["taskset", "-c", processor]));
+    let processor = first_processor();
+    let run = reported(Mpi::OpenMpi.job("opposites.c").wrapper(["taskset", "-c", &processor]));
     let number = processor.parse().unwrap();
     for rank in &run.profile.ranks {
         assert_eq!(rank.resources.as_ref().unwrap().processors, [(number, number)]);

@@ -1,19 +1,8 @@
 //! Known delays show up in the right rank's right column.
 
-use std::process::Command;
-
 use mpiprof::profile::Mode;
 
-use crate::harness::{MPIPROF, Mpi, Program, Run, on_each_mpi};
-
-/// The cell of `mpiprof csv` in the row that starts with `key`.
-fn cell(run: &Run, table: &str, key: &str, column: &str) -> f64 {
-    let output = Command::new(MPIPROF).args(["csv", table]).arg(run.profile_path()).output().unwrap();
-    let text = String::from_utf8(output.stdout).unwrap();
-    let column = text.lines().next().unwrap().split(',').position(|name| name == column).unwrap();
-    let row = text.lines().find(|line| line.starts_with(&format!("{key},"))).unwrap();
-    row.split(',').nth(column).unwrap().parse().unwrap()
-}
+use crate::harness::{Mpi, Program, on_each_mpi};
 
 /// The bounds hold on a busy machine too. They are widened by 1% for the calibration of the clock.
 #[track_caller]
@@ -42,11 +31,11 @@ fn sleeps_land_in_the_right_ranks_right_column() {
         }
         assert_between(0.1, table.total("<").time.seconds(), table.total("C").time.seconds());
 
-        let seconds = |rank, kind| cell(&run, "ranks", rank, &format!("{kind}_seconds"));
-        assert_between(0.2, seconds("0", "compute"), seconds("0", "wall") - 0.3);
-        assert_between(0.3, seconds("0", "io"), seconds("0", "wall") - 0.2);
-        assert_between(0.5, seconds("1", "comm"), seconds("1", "wall"));
-        assert_eq!(seconds("1", "io"), 0.0);
+        let seconds = |rank, kind| run.rank_figure(rank, &format!("{kind}_seconds"));
+        assert_between(0.2, seconds(0, "compute"), seconds(0, "wall") - 0.3);
+        assert_between(0.3, seconds(0, "io"), seconds(0, "wall") - 0.2);
+        assert_between(0.5, seconds(1, "comm"), seconds(1, "wall"));
+        assert_eq!(seconds(1, "io"), 0.0);
     });
 }
 
@@ -54,10 +43,10 @@ fn sleeps_land_in_the_right_ranks_right_column() {
 fn one_writer_makes_a_run_io_intensive_though_the_average_is_low() {
     let run = Mpi::OpenMpi.job("one_writer.c").ranks(4).run();
     run.assert_matches_own_tally();
-    let wall = cell(&run, "summary", "wall_seconds", "value");
-    let writing = cell(&run, "ranks", "0", "io_seconds");
+    let wall = run.summary("wall_seconds");
+    let writing = run.rank_figure(0, "io_seconds");
     assert!(writing / 4.0 < 0.1 * wall, "{writing} s of {wall} s");
-    assert_between(writing, cell(&run, "summary", "effective_io_seconds", "value"), writing);
+    assert_between(writing, run.summary("effective_io_seconds"), writing);
     assert!(run.report().contains("I/O intensive"), "{}", run.report());
 }
 
@@ -65,6 +54,6 @@ fn one_writer_makes_a_run_io_intensive_though_the_average_is_low() {
 fn with_threads_no_share_leaves_the_wall_time() {
     let run = Mpi::OpenMpi.job("threads.c").run();
     for column in ["compute_seconds", "comm_seconds", "io_seconds"] {
-        assert_between(0.0, cell(&run, "ranks", "0", column), cell(&run, "ranks", "0", "wall_seconds"));
+        assert_between(0.0, run.rank_figure(0, column), run.rank_figure(0, "wall_seconds"));
     }
 }

@@ -7,6 +7,7 @@ use mpiprof::profile::{Profile, synthetic};
 use tempfile::TempDir;
 
 use crate::jobs::*;
+use crate::ran::{MPIPROF, Ran};
 
 pub fn folder_with(profile: &Profile) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -15,15 +16,18 @@ pub fn folder_with(profile: &Profile) -> TempDir {
 }
 
 pub fn mpiprof(folder: &TempDir, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
+    let mut command = Command::new(MPIPROF);
     command.current_dir(folder).args(arguments.split(' '));
     command
 }
 
+pub fn run(folder: &TempDir, arguments: &str) -> Ran {
+    Ran::of(&mut mpiprof(folder, arguments))
+}
+
+#[track_caller]
 fn output(folder: &TempDir, arguments: &str) -> String {
-    let output = mpiprof(folder, arguments).output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
+    run(folder, arguments).quiet()
 }
 
 #[test]
@@ -61,20 +65,17 @@ fn the_fixed_columns_come_first() {
 fn bad_input_gets_one_line_and_a_failure() {
     let folder = folder_with(&everything());
     std::fs::write(folder.path().join("a.out"), text(&everything())).unwrap();
-    for (arguments, cause) in [
-        ("report a.out", "it is a text report; give the profile saved beside it, \"a.json\""),
-        ("totals b.json", "No such file"),
-        ("a.json", "mpiprof report FILE"),
-        ("csv ranks .", "Is a directory"),
-        ("csv rank a.json", "ranks"),
-        ("report a.json --sections file", "files"),
-        ("report a.json --ranks 3-1", "rising range"),
-        ("report a.json --ranks 6-9", "names no rank"),
+    for (arguments, status, cause) in [
+        ("report a.out", 1, "it is a text report; give the profile saved beside it, \"a.json\""),
+        ("totals b.json", 1, "No such file"),
+        ("a.json", 126, "mpiprof report FILE"),
+        ("csv ranks .", 1, "Is a directory"),
+        ("csv rank a.json", 2, "ranks"),
+        ("report a.json --sections file", 2, "files"),
+        ("report a.json --ranks 3-1", 2, "rising range"),
+        ("report a.json --ranks 6-9", 1, "names no rank"),
     ] {
-        let output = mpiprof(&folder, arguments).output().unwrap();
-        let line = String::from_utf8(output.stderr).unwrap();
-        assert!(!output.status.success() && output.stdout.is_empty(), "{arguments}");
-        assert!(line.lines().count() == 1 && line.contains(cause), "{arguments}: {line}");
+        run(&folder, arguments).refuses(status, cause);
     }
 }
 
@@ -117,11 +118,7 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 
         let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
-        let output = mpiprof(&folder, arguments).stdout(full).output().unwrap();
-        assert!(
-            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("No space"),
-            "{output:?}"
-        );
+        Ran::of(mpiprof(&folder, arguments).stdout(full)).refuses(1, "No space");
     }
 }
 
@@ -132,8 +129,7 @@ fn html_writes_the_page_beside_the_profile_or_where_it_is_told() {
     let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
     // The second run replaces the first one's page.
     for _ in 0..2 {
-        let said = mpiprof(&folder, "html a.json").output().unwrap();
-        assert_eq!((said.status.code(), &*said.stderr), (Some(0), &b"mpiprof: the page is in a.html\n"[..]));
+        assert_eq!(run(&folder, "html a.json").succeeds().err, "mpiprof: the page is in a.html\n");
     }
     output(&folder, "html a.json -o b");
     assert!(
@@ -158,12 +154,7 @@ fn html_replaces_neither_the_profile_nor_a_file_of_the_users() {
         ("html a.json -o .", "Is a directory"),
         ("html a.json -o /dev/full", "No space"),
     ] {
-        let output = mpiprof(&folder, arguments).output().unwrap();
-        let line = String::from_utf8(output.stderr).unwrap();
-        assert!(
-            !output.status.success() && line.lines().count() == 1 && line.contains(cause),
-            "{arguments}: {line}"
-        );
+        run(&folder, arguments).refuses(1, cause);
     }
     assert!(std::fs::read(path("a.json")).unwrap() == json(&everything()));
     assert_eq!(std::fs::read_to_string(path("a.html")).unwrap(), "<h1>My notes on mpiprof</h1>");

@@ -2,20 +2,11 @@
 
 use mpiprof::report::csv::TABLES;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::jobs::{self, brief, csv, everything, load, text};
-
-pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
+use crate::seeded::seeded;
 
 /// Changes every value under a member of this name, whose kind the new value has.
 fn replace(value: &mut Value, name: &str, new: &Value, inside: bool) {

@@ -6,8 +6,8 @@ use mpiprof::analysis::{Analysis, RankSet, Split, balance, functions, messages};
 use mpiprof::profile::*;
 use proptest::prelude::*;
 
-use crate::damaged::seeded;
 use crate::jobs::*;
+use crate::seeded::seeded;
 
 const WRITE: (&str, Tag) = ("write", Tag::Posix);
 const READ: (&str, Tag) = ("read", Tag::Posix);

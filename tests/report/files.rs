@@ -7,8 +7,8 @@ use mpiprof::analysis::totals::{Total, totals};
 use mpiprof::profile::*;
 use proptest::prelude::*;
 
-use crate::damaged::seeded;
 use crate::jobs::*;
+use crate::seeded::seeded;
 
 /// Each rank's seconds in a collective write, and in the `write` beneath it.
 fn collective_write(ranks: &[(f64, f64)]) -> Profile {

@@ -1,6 +1,13 @@
 //! From a profile to its figures, text and tables. No MPI runs here: the timings are made up, so
 //! every answer is known by arithmetic.
 
+#[path = "../common/installed.rs"]
+mod installed;
+#[path = "../common/ran.rs"]
+mod ran;
+#[path = "../common/seeded.rs"]
+mod seeded;
+
 mod commands;
 mod damaged;
 mod diff;

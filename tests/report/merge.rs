@@ -3,7 +3,8 @@
 use mpiprof::profile::merge::{Merger, children_of};
 use mpiprof::profile::{Profile, Spread, synthetic};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+
+use crate::seeded::seeded;
 
 fn joined(parts: impl IntoIterator<Item = Profile>) -> Profile {
     let mut merger = Merger::default();
@@ -40,7 +41,7 @@ fn assert_same(mut found: Profile, mut expected: Profile) {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 12, rng_seed: RngSeed::Fixed(9), ..Config::default() })]
+    #![proptest_config(seeded(12))]
 
     #[test]
     fn the_tree_of_any_size_gives_the_whole_job(size in 1u32..70) {

@@ -1,7 +1,5 @@
 //! The page: its figures, its bounds, and what it does in headless Chromium.
 
-use std::path::PathBuf;
-
 use mpiprof::analysis::bands::{Bands, standouts};
 use mpiprof::analysis::matrix::matrix;
 use mpiprof::analysis::timeline::Grid;
@@ -11,8 +9,9 @@ use proptest::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::damaged::seeded;
+use crate::installed::{cache, installed};
 use crate::jobs::*;
+use crate::seeded::seeded;
 
 #[derive(Debug, Deserialize)]
 struct Visit {
@@ -23,10 +22,7 @@ struct Visit {
 }
 
 fn visit(profile: &Profile, options: &[&str], steps: Value) -> Visit {
-    let cache = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
-    let cache = cache.map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
-    let python = cache.join("mpiprof-tests/browser/bin/python");
-    assert!(python.exists(), "{} is missing: run tests/install.sh", python.display());
+    let python = installed(cache().join("browser/bin/python"));
     let file = tempfile::Builder::new().suffix(".html").tempfile().unwrap();
     std::fs::write(&file, page(profile)).unwrap();
     let mut driver = assert_cmd::Command::new(python);

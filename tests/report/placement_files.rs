@@ -1,44 +1,31 @@
 //! `mpiprof place` and `grid-order`, as users run them.
 
-use std::process::Command;
-
 use mpiprof::profile::{Mode, Node, Profile, Resources};
 use tempfile::TempDir;
 
-use crate::jobs::json;
+use crate::commands::{folder_with, run};
 use crate::patterns::job_of;
+use crate::ran::Ran;
 
 struct Shell(TempDir);
 
 impl Shell {
     fn with(profile: &Profile) -> Self {
-        let shell = Self(TempDir::new().unwrap());
-        shell.write("a.json", json(profile));
-        shell
+        Self(folder_with(profile))
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.0.path().join(name), contents).unwrap();
     }
 
-    /// Standard output and standard error; or the complaint.
-    fn run(&self, arguments: &str) -> Result<(String, String), String> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
-        let output = command.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        if output.status.success() { Ok((out, err)) } else { Err(out + &err) }
+    fn run(&self, arguments: &str) -> Ran {
+        run(&self.0, arguments)
     }
 
     #[track_caller]
     fn gives(&self, arguments: &str, file: &str, launch_line: &str) {
-        let (out, err) = self.run(arguments).unwrap();
+        let Ran { out, err, .. } = self.run(arguments).succeeds();
         assert_eq!((out.as_str(), err.lines().last().unwrap()), (file, launch_line));
-    }
-
-    #[track_caller]
-    fn refuses(&self, arguments: &str, cause: &str) {
-        let complaint = self.run(arguments).unwrap_err();
-        assert!(complaint.contains(cause) && complaint.lines().count() == 1, "{complaint}");
     }
 }
 
@@ -111,7 +98,7 @@ fn mpich_is_told_which_lines_are_one_host_or_else_the_user_is_warned() {
     let line = "mpiexec -machinefile machinefile -rankmap 0,1,0,3,3,1 -n 6 ./app";
     Shell::with(&profile).gives("place a.json", file, line);
     profile.run.mpi = "MPICH 4.0.2".into();
-    let (_, notes) = Shell::with(&profile).run("place a.json").unwrap();
+    let notes = Shell::with(&profile).run("place a.json").succeeds().err;
     assert!(notes.contains("a node of its own") && notes.ends_with("machinefile -n 6 ./app\n"), "{notes}");
 }
 
@@ -119,7 +106,7 @@ fn mpich_is_told_which_lines_are_one_host_or_else_the_user_is_warned() {
 fn the_table_compares_the_orders() {
     let shell = Shell::with(&evens_and_odds());
     shell.write("mine", "0,1,3,2,4");
-    let (_, err) = shell.run("place a.json --compare mine").unwrap();
+    let err = shell.run("place a.json --compare mine").succeeds().err;
     let table = "\
 Order        Nodes  On-node  Off-node bytes  Busiest node
 -----------  -----  -------  --------------  ------------
@@ -136,17 +123,17 @@ suggested        2    90.0%             100        +20.0%
 #[test]
 fn a_run_on_one_node_can_be_planned_for_several() {
     let shell = Shell::with(&job_of(5, 5, &[(0, 3, 9), (1, 4, 9)]));
-    assert_eq!(shell.run("place a.json --ranks-per-node 2 --format cray").unwrap().0, "0,3\n1,4\n2\n");
-    let (file, notes) = shell.run("place a.json --ranks-per-node 2 --format slurm").unwrap();
+    assert_eq!(shell.run("place a.json --ranks-per-node 2 --format cray").succeeds().out, "0,3\n1,4\n2\n");
+    let Ran { out: file, err: notes, .. } =
+        shell.run("place a.json --ranks-per-node 2 --format slurm").succeeds();
     assert_eq!(file, "node0\nnode1\nnode2\nnode0\nnode1\n");
     assert!(notes.contains("--hosts"), "{notes}");
-    shell.refuses(
-        "place a.json --ranks-per-node 2 --format slurm --hosts a,b",
-        "names 2 hosts, but the placement needs 3",
-    );
-    shell.refuses("place a.json --format slurm --hosts n[1-4]", "not a plain host name");
-    shell.refuses("place a.json --ranks-per-node 0", "--ranks-per-node");
-    shell.refuses("place a.json -o ./a.json", "names the profile itself");
+    shell
+        .run("place a.json --ranks-per-node 2 --format slurm --hosts a,b")
+        .refuses(1, "names 2 hosts, but the placement needs 3");
+    shell.run("place a.json --format slurm --hosts n[1-4]").refuses(1, "not a plain host name");
+    shell.run("place a.json --ranks-per-node 0").refuses(2, "--ranks-per-node");
+    shell.run("place a.json -o ./a.json").refuses(1, "names the profile itself");
 }
 
 #[test]
@@ -155,10 +142,10 @@ fn an_order_file_reads_the_same_however_it_was_saved() {
         Shell::with(&job_of(6, 3, &[(0, 5, 1), (1, 4, 10), (2, 3, 100), (0, 1, 1000), (3, 5, 10_000)]));
     let compared = |contents: &[u8]| {
         shell.write("mine", contents);
-        shell.run("place a.json --compare mine").unwrap()
+        shell.run("place a.json --compare mine").succeeds()
     };
     let clean = compared(b"5,0,1,2,3,4\n");
-    assert!(clean.1.contains("your file        2     9.9%           10010"), "{}", clean.1);
+    assert!(clean.err.contains("your file        2     9.9%           10010"), "{}", clean.err);
     let utf16: Vec<u8> = "\u{feff}5,0-4".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for variant in [
         &b"5,0,1,\r\n2,3,4\r\n"[..],
@@ -185,22 +172,25 @@ fn a_faulty_order_file_is_refused_with_its_cause() {
         ("0,-1,2-4", "\"-1\" is neither"),
     ] {
         shell.write("mine", contents);
-        shell.refuses("place a.json --compare mine", cause);
+        shell.run("place a.json --compare mine").refuses(1, cause);
     }
-    shell.refuses("place a.json --compare absent", "absent: No such file");
-    shell.refuses("place a.json --compare /dev/zero", "too long for an order of 5 ranks");
+    shell.run("place a.json --compare absent").refuses(1, "absent: No such file");
+    shell.run("place a.json --compare /dev/zero").refuses(1, "too long for an order of 5 ranks");
 }
 
 #[test]
 fn a_profile_that_cannot_be_placed_says_why() {
     let mut profile = job_of(4, 2, &[(1, 1, 50)]);
-    Shell::with(&profile).refuses("place a.json", "no point-to-point messages");
-    assert_eq!(Shell::with(&profile).run("place a.json --by load --format cray").unwrap().0, "0,1\n2,3\n");
+    Shell::with(&profile).run("place a.json").refuses(1, "no point-to-point messages");
+    assert_eq!(
+        Shell::with(&profile).run("place a.json --by load --format cray").succeeds().out,
+        "0,1\n2,3\n"
+    );
     profile.run.mode = Mode::Ios;
-    Shell::with(&profile).refuses("place a.json", "recorded with -ios");
+    Shell::with(&profile).run("place a.json").refuses(1, "recorded with -ios");
     profile.ranks.pop();
-    Shell::with(&profile).refuses("place a.json", "only 3 of the job's 4 ranks");
-    Shell::with(&job_of(2, 1, &[(0, 1, u64::MAX)])).refuses("place a.json", "the limit");
+    Shell::with(&profile).run("place a.json").refuses(1, "only 3 of the job's 4 ranks");
+    Shell::with(&job_of(2, 1, &[(0, 1, u64::MAX)])).run("place a.json").refuses(1, "the limit");
 }
 
 #[test]
@@ -214,14 +204,14 @@ fn grid_order_gives_each_node_a_cell() {
         "a:2\nb:2\na:2\nb:2\n",
         "mpiexec -machinefile machinefile -n 8 ./a.out",
     );
-    let (file, _) = shell.run("grid-order -R -g 16,16,8 -c 4,4,2").unwrap();
+    let file = shell.run("grid-order -R -g 16,16,8 -c 4,4,2").succeeds().out;
     assert!(file.starts_with("0,1,8,9,16,17,24,25,128,129,") && file.lines().count() == 64, "{file}");
 
-    shell.refuses("grid-order -R -g 16,16,8 -c 4,5,2", "in dimension 2, 5 does not divide 16");
-    shell.refuses("grid-order -R -g 4,4 -c 8,1", "in dimension 1, 8 does not divide 4");
-    shell.refuses("grid-order -R -g 4,4 -c 2", "the grid has 2 dimensions but the cell has 1");
-    shell.refuses("grid-order -R -g 4,0 -c 2,2", "\"0\" is not a number of ranks");
-    shell.refuses("grid-order -R -g 99999,99999 -c 1,1", "the limit");
-    shell.refuses("grid-order -g 4,4 -c 2,2", "--row-major");
-    shell.refuses("grid-order -R -C -g 4,4 -c 2,2", "cannot be used with");
+    shell.run("grid-order -R -g 16,16,8 -c 4,5,2").refuses(1, "in dimension 2, 5 does not divide 16");
+    shell.run("grid-order -R -g 4,4 -c 8,1").refuses(1, "in dimension 1, 8 does not divide 4");
+    shell.run("grid-order -R -g 4,4 -c 2").refuses(1, "the grid has 2 dimensions but the cell has 1");
+    shell.run("grid-order -R -g 4,0 -c 2,2").refuses(2, "\"0\" is not a number of ranks");
+    shell.run("grid-order -R -g 99999,99999 -c 1,1").refuses(1, "the limit");
+    shell.run("grid-order -g 4,4 -c 2,2").refuses(2, "--row-major");
+    shell.run("grid-order -R -C -g 4,4 -c 2,2").refuses(2, "cannot be used with");
 }

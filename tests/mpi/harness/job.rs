@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use mpiprof::profile::Mode;
 use tempfile::TempDir;
 
-use super::{Hosts, MPIPROF, Mpi, Run};
+use super::{Hosts, MPIPROF, Mpi, Run, signal};
 
 const TIME_LIMIT: Duration = Duration::from_secs(90);
 
@@ -267,12 +267,7 @@ impl Drop for Running {
         let _ = self.mpiexec.kill();
         let _ = self.mpiexec.wait();
         for pid in self.processes() {
-            send(pid, libc::SIGKILL);
+            signal(pid, libc::SIGKILL);
         }
     }
-}
-
-fn send(pid: i32, signal: i32) {
-    // SAFETY: `kill` takes no pointers.
-    unsafe { libc::kill(pid, signal) };
 }

@@ -21,7 +21,7 @@ mod run;
 pub use claims::Table;
 pub use hosts::{HOSTS, Hosts};
 pub use job::{Folder, Job, Running};
-pub use machine::install_library;
+pub use machine::{first_processor, install_library, signal};
 pub use mpis::{Mpi, on_each_mpi, on_each_mpi_that};
 pub use outputs::shape;
 pub use program::{Program, source};

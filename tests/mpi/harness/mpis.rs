@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Job, Program, source};
+use crate::installed::{cache, installed};
 
 /// `MPIPROF_TEST_MPIS` is `all` or a comma list of [names](Self::name). The default is Debian's two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::enum_variant_names, reason = "Open MPI is its name")]
 pub enum Mpi {
     /// Debian's, which its LAMMPS, HDF5 and PnetCDF are built for.
     OpenMpi,
@@ -174,15 +176,4 @@ pub fn on_each_mpi_that(has_feature: impl Fn(Mpi) -> bool, claim: impl Fn(Mpi)) 
 /// A Python that has mpi4py and NumPy.
 fn python() -> PathBuf {
     installed(cache().join("python/bin/python"))
-}
-
-/// Where `tests/install.sh` puts what Debian does not have.
-fn cache() -> PathBuf {
-    let chosen = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
-    chosen.map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from).join("mpiprof-tests")
-}
-
-fn installed(path: PathBuf) -> PathBuf {
-    assert!(path.exists(), "{} is missing: run tests/install.sh, with `all` for every MPI", path.display());
-    path
 }

@@ -26,6 +26,25 @@ impl Run {
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(|row| chosen(row.unwrap())).collect()
     }
 
+    /// A number of `mpiprof csv summary`.
+    #[track_caller]
+    pub fn summary(&self, key: &str) -> f64 {
+        self.cell("summary", "key,value", key)
+    }
+
+    /// A number of `mpiprof csv ranks`.
+    #[track_caller]
+    pub fn rank_figure(&self, rank: u32, column: &str) -> f64 {
+        self.cell("ranks", &format!("rank,{column}"), &rank.to_string())
+    }
+
+    /// The second of two columns, where the first is `key`.
+    #[track_caller]
+    fn cell(&self, table: &str, columns: &str, key: &str) -> f64 {
+        let rows = self.csv(table, columns);
+        rows.iter().find_map(|row| row.strip_prefix(&format!("{key} "))).unwrap().parse().unwrap()
+    }
+
     /// The records of one layer for the files in the job's folder, by their paths from there.
     #[track_caller]
     pub fn files(&self, layer: Layer) -> BTreeMap<String, FileUse> {

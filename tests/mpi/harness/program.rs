@@ -33,6 +33,13 @@ impl Program {
         self
     }
 
+    /// Builds it with a library that pkg-config knows.
+    pub fn using(self, package: &str) -> Self {
+        let flags = Command::new("pkg-config").args(["--cflags", "--libs", package]).output().unwrap();
+        assert!(flags.status.success(), "{package} is missing: run tests/install.sh");
+        self.flags(String::from_utf8(flags.stdout).unwrap().split_whitespace())
+    }
+
     /// Makes it `libNAME.so`.
     pub fn shared_library(mut self) -> Self {
         self.output = format!("lib{}.so", self.output);

@@ -7,6 +7,7 @@ use std::{fmt, fs};
 use mpiprof::profile::{Layer, Profile};
 
 use super::{Folder, Table};
+use crate::listing::names_in;
 
 pub struct Run {
     pub status: ExitStatus,
@@ -50,11 +51,8 @@ impl Run {
 
     /// The names in the job's folder that end so, sorted.
     pub fn files_ending(&self, suffix: &str) -> Vec<String> {
-        let entries = fs::read_dir(&*self.folder).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+        let mut names = names_in(&self.folder);
         names.retain(|name| name.ends_with(suffix));
-        names.sort();
         names
     }
 

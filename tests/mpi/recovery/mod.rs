@@ -16,7 +16,8 @@ use std::time::{Duration, Instant};
 use mpiprof::live::leftovers::{files_in, is_in_use};
 use mpiprof::profile::{Ending, Profile};
 
-use crate::harness::{Folder, Job, MPIPROF, Mpi, Program, Run, Running, Table, source};
+use crate::harness::{Folder, Job, MPIPROF, Mpi, Program, Run, Running, Table, signal, source};
+use crate::listing::names_in;
 
 const ADVICE: &str = "run `mpiprof recover` in";
 const REPORT_AND_PROFILE: [&str; 2] = ["dying_mpiprof_stats.json", "dying_mpiprof_stats.out"];
@@ -138,14 +139,6 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
     }
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries =
-        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut names: Vec<_> = entries.collect();
-    names.sort();
-    names
-}
-
 /// Of the ranks that have printed theirs, in rank order.
 fn process_ids(job: &Running) -> Vec<i32> {
     let ids = |line: &str| {
@@ -155,11 +148,6 @@ fn process_ids(job: &Running) -> Vec<i32> {
     let mut ranks: Vec<_> = job.stdout().split_inclusive('\n').filter_map(ids).collect();
     ranks.sort_unstable();
     ranks.into_iter().map(|(_, pid)| pid).collect()
-}
-
-fn signal(pid: i32, signal: i32) {
-    // SAFETY: `kill` takes no pointers.
-    unsafe { libc::kill(pid, signal) };
 }
 
 /// The number of the line that is marked with these words.
