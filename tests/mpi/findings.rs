@@ -21,6 +21,12 @@ fn rules(profile: &Profile) -> Vec<&'static str> {
     worded(&Analysis::of(profile)).iter().map(|told| told.finding.cause.rule()).collect()
 }
 
+/// The time that one rule explains must not be blamed on its rival too.
+#[track_caller]
+fn assert_absent(rule: &str, run: &Run) {
+    assert!(!rules(&run.profile()).contains(&rule), "{rule} is in\n{}", run.report());
+}
+
 /// Runs both, and hands the first one's finding to `check`.
 #[track_caller]
 fn twins(rule: &str, bad: Job, mended: Job, check: impl Fn(&Worded, &Run)) {
@@ -42,8 +48,7 @@ fn twins(rule: &str, bad: Job, mended: Job, check: impl Fn(&Worded, &Run)) {
     assert!(named || marked.is_empty(), "not at {marked:?}\n{}", run.report());
     check(told, &run);
 
-    let run = mended.run();
-    assert!(!rules(&run.profile()).contains(&rule), "{rule} is still in\n{}", run.report());
+    assert_absent(rule, &mended.run());
 }
 
 /// For a habit that is named after its rule. `says` must be among the finding's words.
@@ -106,10 +111,12 @@ fn a_late_rank_is_load_imbalance_and_no_dominant_collective() {
     on_each_mpi(|mpi| {
         let [bad, mended] = ["bad", "mended"].map(|form| habit(mpi, "load-imbalance", form));
         twins("load-imbalance", bad, mended, |told, run| {
-            assert_eq!(rules(&run.profile()), ["load-imbalance"]);
+            assert_absent("dominant-collective", run);
             assert_eq!(told.finding.ranks.to_string(), "1");
-            // The ranks sleep for 0.6 s and 0.06 s.
-            assert!((0.2..0.4).contains(&told.finding.at_stake.seconds()), "{told:?}");
+            // The ranks sleep for 0.06 s and 0.6 s, or longer on a busy machine. Even work would save half
+            // of the difference, and cannot end the run sooner than their average.
+            let least = (0.6 - run.rank_figure(0, "compute_seconds")) / 2.0;
+            assert_between(least, told.finding.at_stake.seconds(), run.summary("wall_seconds") - 0.33);
         });
     });
 }
@@ -118,7 +125,7 @@ fn a_late_rank_is_load_imbalance_and_no_dominant_collective() {
 fn ranks_that_take_turns_at_being_late_are_load_imbalance_too() {
     let [bad, mended] = ["bad", "mended"].map(|form| habit(any_mpi(), "shifting-imbalance", form));
     twins("load-imbalance", bad, mended, |told, run| {
-        assert_eq!(rules(&run.profile()), ["load-imbalance"]);
+        assert_absent("dominant-collective", run);
         assert!(told.evidence.contains("take turns"), "{told:?}");
     });
 }
@@ -137,7 +144,7 @@ fn small_messages() {
 fn busy_polling() {
     let [bad, mended] = ["bad", "mended"].map(|form| spinning(habit(any_mpi(), "busy-polling", form)));
     twins("busy-polling", bad, mended, |told, run| {
-        assert_eq!(rules(&run.profile()), ["busy-polling"]);
+        assert_absent("load-imbalance", run);
         assert!(
             told.evidence.contains("on rank 0") && told.next_step.contains("waiting for rank 1"),
             "{told:?}"

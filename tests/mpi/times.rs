@@ -2,13 +2,7 @@
 
 use mpiprof::profile::Mode;
 
-use crate::harness::{Mpi, Program, on_each_mpi};
-
-/// The bounds hold on a busy machine too. They are widened by 1% for the calibration of the clock.
-#[track_caller]
-fn assert_between(least: f64, seconds: f64, most: f64) {
-    assert!((least * 0.99..=most * 1.01).contains(&seconds), "{seconds} s is not from {least} to {most} s");
-}
+use crate::harness::{Mpi, Program, assert_between, on_each_mpi};
 
 #[test]
 fn sleeps_land_in_the_right_ranks_right_column() {

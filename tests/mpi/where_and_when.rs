@@ -1,13 +1,21 @@
 //! Balance, the message matrix, the timeline, pauses and regions.
 //!
-//! Times are compared with the program's own clock, so a loaded machine changes both alike.
+//! Times are compared with the program's own clock, which it reads on either side of ours.
 
 use mpiprof::profile::Layer;
 
-use crate::harness::{Folder, Mpi, Table, on_each_mpi, shape};
+use crate::harness::{CLOCK_ERROR, Folder, Mpi, Run, Table, assert_between, on_each_mpi, shape};
 
 fn numbers(row: &str) -> Vec<f64> {
     row.split(' ').map(|cell| cell.parse().unwrap()).collect()
+}
+
+/// A rank's wall time. The program has timed itself without `MPI_Init` and `MPI_Finalize`, and with them.
+#[track_caller]
+fn wall_between(run: &Run, rank: u32, inner: f64, outer: f64) -> f64 {
+    let wall = run.rank_figure(rank, "wall_seconds");
+    assert_between(inner, wall, outer - run.table().get(rank, "MPI_Init", 'm').time.seconds());
+    wall
 }
 
 #[test]
@@ -19,16 +27,21 @@ fn the_late_rank_is_named_and_its_delay_is_waiting() {
         let waited_for = report.lines().find(|line| line.trim().starts_with("Waited for"));
         assert!(waited_for.is_some_and(|line| line.contains(" rank 1;")), "{report}");
 
-        let useful = [0, 1].map(|rank| own[rank][1] - own[rank][2]);
-        let (mean, wall) = ((useful[0] + useful[1]) / 2.0, own[0][1].max(own[1][1]));
-        let summary = run.csv("summary", "key,value");
+        let walls = [0, 1].map(|rank| wall_between(&run, rank as u32, own[rank][1], own[rank][2]));
+        let useful = [0, 1].map(|rank| {
+            let (in_mpi, around) = (run.rank_figure(rank as u32, "comm_seconds"), own[rank][3]);
+            // The program has no clock inside a call, and may lose its core on the way in or out.
+            assert_between(around - 0.03 * walls[rank], in_mpi, around);
+            walls[rank] - in_mpi
+        });
+        let (mean, wall) = ((useful[0] + useful[1]) / 2.0, walls[0].max(walls[1]));
         for (key, expected) in [
-            ("load_balance ", mean / useful[1]),
-            ("communication_efficiency ", useful[1] / wall),
-            ("parallel_efficiency ", mean / wall),
+            ("load_balance", mean / useful[1]),
+            ("communication_efficiency", useful[1] / wall),
+            ("parallel_efficiency", mean / wall),
         ] {
-            let found = numbers(summary.iter().find_map(|row| row.strip_prefix(key)).unwrap())[0];
-            assert!((found - expected).abs() < 0.03, "{key}is {found}, not {expected}");
+            let found = run.summary(key);
+            assert!((found - expected).abs() < 1e-3, "{key} is {found}, not {expected}");
         }
 
         run.assert_exactly("* MPI_Allreduce c 10 80 80");
@@ -90,16 +103,18 @@ fn a_ranks_counters_grow_with_its_neighbours_and_not_with_the_job() {
 
 #[test]
 fn the_timeline_shows_the_phases_and_adds_up() {
-    /// The program starts its clock a moment after ours.
-    const SLACK: f64 = 0.03;
     on_each_mpi(|mpi| {
         let run = mpi.job("phases.c").ranks(1).run();
         let rows = run.csv("timeline", "start_seconds,end_seconds,io_seconds,io_bytes");
         let bins: Vec<_> = rows.iter().map(|row| numbers(row)).collect();
         assert!((32..=64).contains(&bins.len()));
+        let own = run.printed_numbers();
+        // Our clock starts before the program's, by at most this much.
+        let lead = wall_between(&run, 0, own[0][0], own[0][1]) - own[0][0];
         // Each phase's bytes lie in the bins that it touches, and so none lie elsewhere.
-        for phase in run.printed_numbers() {
-            let touched = bins.iter().filter(|bin| bin[1] > phase[0] && bin[0] < phase[1] + SLACK);
+        for phase in &own[1..] {
+            let end = (phase[1] + lead) * (1.0 + CLOCK_ERROR);
+            let touched = bins.iter().filter(|bin| bin[1] > phase[0] && bin[0] < end);
             assert_eq!(touched.clone().map(|bin| bin[3]).sum::<f64>(), phase[2], "{rows:#?}\n{run}");
             assert!(touched.map(|bin| bin[2]).sum::<f64>() > 0.5 * (phase[1] - phase[0]), "{rows:#?}\n{run}");
         }
@@ -130,10 +145,9 @@ fn pauses_stop_the_counts_and_the_clock_and_regions_have_their_own() {
         assert_eq!(shape(&run.files(Layer::Posix)["out"].counts.write), [6, 42, 4, 2, 0]);
 
         let profile = run.profile();
-        let (first, own) = (&profile.ranks[0], &run.printed_numbers()[0]);
-        for (found, least) in [(first.wall, own[0]), (first.paused, own[1])] {
-            assert!((-0.03..0.15).contains(&(found.seconds() - least)), "{found:?} for {least}");
-        }
+        let (first, own) = (&profile.ranks[0], run.printed_numbers());
+        wall_between(&run, 0, own[0][0], own[0][1]);
+        assert_between(own[1][0], first.paused.seconds(), own[1][1]);
 
         let regions = run.csv("regions", "name,ranks,visits,comm_bytes,io_bytes");
         assert_eq!(regions, ["'=step 2 6 48 42", "all 2 2 40052 42", "output 2 6 0 42"]);

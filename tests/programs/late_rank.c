@@ -1,8 +1,9 @@
-/* The last rank is 50 ms late to each Allreduce. Each prints its own timing: rank, wall, in MPI. */
+/* The last rank is 50 ms late to each Allreduce. Each prints its own timing: rank, the time inside
+ * MPI_Init and MPI_Finalize, the time with them, and the time in MPI_Allreduce. */
 #include "tally.h"
 
 int main(void) {
-    double in_mpi = 0, sum;
+    double in_mpi = 0, sum, launch = now();
     begin();
     double start = now();
     for (int step = 0; step < 10; step++) {
@@ -13,5 +14,5 @@ int main(void) {
     }
     double wall = now() - start;
     MPI_Finalize();
-    printf("%d %f %f\n", rank, wall, in_mpi);
+    printf("%d %f %f %f\n", rank, wall, now() - launch, in_mpi);
 }

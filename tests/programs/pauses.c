@@ -1,4 +1,6 @@
-/* Pauses, with requests and a file that straddle them, and named regions. */
+/* Pauses, with requests and a file that straddle them, and named regions.
+ *
+ * Rank 0 prints the least and the most that its wall time can be, then the same for its pause. */
 #include "tally.h"
 
 static MPI_Info marks;
@@ -15,12 +17,14 @@ static void post(int size, MPI_Request requests[2]) {
 
 int main(void) {
     MPI_Request counted[2], uncounted[2];
+    double launch = now();
     begin();
     double start = now();
     MPI_Info_create(&marks);
     enter("all");
     post(10001, counted);
 
+    double around_pause = now();
     MPI_Pcontrol(0);
     double paused = now();
     MPI_Pcontrol(0);
@@ -32,6 +36,7 @@ int main(void) {
     usleep(300000);
     paused = now() - paused;
     MPI_Pcontrol(1);
+    around_pause = now() - around_pause;
 
     MPI_Waitall(2, uncounted, MPI_STATUSES_IGNORE);
     for (int step = 0; step < 3; step++) {
@@ -50,7 +55,7 @@ int main(void) {
     /* Only one rank pauses here, which must not upset the barriers of -cblk. */
     if (rank == 1) MPI_Pcontrol(0);
     MPI_Barrier(WORLD);
-    double wall = now() - start - paused;
+    double wall = now() - start - around_pause;
     MPI_Finalize();
-    if (rank == 0) printf("%f %f\n", wall, paused);
+    if (rank == 0) printf("%f %f\n%f %f\n", wall, now() - launch - paused, paused, around_pause);
 }

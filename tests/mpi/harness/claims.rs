@@ -135,6 +135,16 @@ impl Table {
     }
 }
 
+/// How far the calibration of our clock may be out, as a share of the time.
+pub const CLOCK_ERROR: f64 = 0.01;
+
+/// For bounds that hold on a busy machine too.
+#[track_caller]
+pub fn assert_between(least: f64, seconds: f64, most: f64) {
+    let range = least * (1.0 - CLOCK_ERROR)..=most * (1.0 + CLOCK_ERROR);
+    assert!(range.contains(&seconds), "{seconds} s is not from {least} to {most} s");
+}
+
 fn numbers(tally: &Tally) -> Numbers {
     [tally.calls, tally.bytes_out.0, tally.bytes_in.0].map(Some)
 }

@@ -18,7 +18,7 @@ mod outputs;
 mod program;
 mod run;
 
-pub use claims::Table;
+pub use claims::{CLOCK_ERROR, Table, assert_between};
 pub use hosts::{HOSTS, Hosts};
 pub use job::{Folder, Job, Running};
 pub use machine::{first_processor, install_library, signal};
