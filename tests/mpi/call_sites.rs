@@ -195,6 +195,15 @@ fn calls_past_the_limit_on_sites_have_a_row_of_their_own() {
 }
 
 #[test]
+fn sites_that_share_a_shortcut_keep_their_own_counts() {
+    let run = run_once(Mpi::Mpich, Program::new("aligned_sites.c").flags(["-O0"]));
+    let sites = run.csv("sites", "symbol,calls");
+    for expected in ["once 100", "twice 200", "thrice 300"] {
+        assert!(sites.iter().any(|site| site == expected), "{sites:?}");
+    }
+}
+
+#[test]
 fn the_sites_of_lammps_name_its_functions() {
     let run =
         Job::new(Mpi::OpenMpi, "lmp").args(["-screen", "none", "-in"]).args([source("atoms.lmp")]).run();

@@ -22,6 +22,8 @@ const SITES: usize = 4096;
 const ROUTES: usize = 1024;
 /// Odd, with its bits well mixed: a key of one epoch is no other's, but by a chance of 2^-64.
 const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Spreads peers over the table, also those of a grid, which lie a power of two apart.
+const PEER_SCRAMBLER: u64 = 0x6a09_e667_f3bc_c909;
 
 /// Part of every key, so that changing it drops all the shortcuts of all threads.
 static EPOCH: AtomicU64 = AtomicU64::new(SCRAMBLER);
@@ -51,8 +53,8 @@ impl Epoch {
     #[inline(always)]
     fn route(self, comm: Handle, peer: i32) -> (usize, u64) {
         let comm = (comm.0 as u64).wrapping_mul(SCRAMBLER).rotate_left(32);
-        let key = comm.wrapping_add(peer as u32 as u64).wrapping_add(self.0);
-        (key as usize % ROUTES, key)
+        let key = comm.wrapping_add((peer as u32 as u64).wrapping_mul(PEER_SCRAMBLER)).wrapping_add(self.0);
+        ((key >> (64 - ROUTES.ilog2())) as usize, key)
     }
 }
 
@@ -73,6 +75,8 @@ impl Entry {
 pub struct Shortcuts {
     /// A site under its key; or under the key's complement, the rule that leads out of a runtime.
     sites: [Entry; SITES],
+    /// Sites that another has pushed out, so that two which share a place do not take turns at it.
+    displaced: [Entry; SITES],
     routes: [Entry; ROUTES],
 }
 
@@ -90,12 +94,26 @@ impl Shortcuts {
         site: &'static Site,
     ) {
         let (place, key) = epoch.site(return_address, function);
-        self.sites[place].set(key, std::ptr::from_ref(site) as u64);
+        self.displace(place).set(key, std::ptr::from_ref(site) as u64);
     }
 
     pub(super) fn keep_rule(&self, epoch: Epoch, return_address: usize, function: Function, rule: Rule) {
         let (place, key) = epoch.site(return_address, function);
-        self.sites[place].set(!key, rule.to_word());
+        self.displace(place).set(!key, rule.to_word());
+    }
+
+    fn displace(&self, place: usize) -> &Entry {
+        let entry = &self.sites[place];
+        if entry.key.get() != 0 {
+            self.second_place(entry.key.get()).set(entry.key.get(), entry.value.get());
+        }
+        entry
+    }
+
+    #[inline(always)]
+    fn second_place(&self, key: u64) -> &Entry {
+        &self.displaced
+            [((key as u32).wrapping_mul((SCRAMBLER >> 32) as u32) >> (32 - SITES.ilog2())) as usize]
     }
 
     pub fn keep_route(&self, epoch: Epoch, comm: Handle, peer: i32, route: &'static Route) {
@@ -122,17 +140,21 @@ impl Found {
     ) -> Option<Self> {
         let (thread, epoch) = (Thread::current(), Epoch::now());
         let recorder = thread.with_shortcuts.get().filter(|_| thread.context.get() == Context::PROGRAM)?;
-        let site = loop {
+        let entry = loop {
             let (place, key) = epoch.site(caller.return_address(), function);
             let entry = &recorder.shortcuts.sites[place];
             let found = entry.key.get();
             if found == key {
-                // SAFETY: `keep_site` has stored it under this key.
-                break unsafe { &*(entry.value.get() as *const Site) };
+                break entry;
             }
             std::hint::cold_path();
-            caller = (found == !key).then(|| Rule::from_word(entry.value.get()))?.step(caller);
+            if found != !key {
+                break Some(recorder.shortcuts.second_place(key)).filter(|entry| entry.key.get() == key)?;
+            }
+            caller = Rule::from_word(entry.value.get()).step(caller);
         };
+        // SAFETY: `keep_site` has stored it under this key.
+        let site = unsafe { &*(entry.value.get() as *const Site) };
         let Some((comm, peer)) = towards else { return Some(Self { recorder, site, route: None }) };
         let (place, key) = epoch.route(comm, peer);
         let entry = &recorder.shortcuts.routes[place];
