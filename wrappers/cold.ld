@@ -8,7 +8,7 @@ SECTIONS {
         *(.text.*postcard*7symbols6Module* .text.*drop_in_place*7publish11Destination* .text._RNC*12put_in_order*)
 
         *(.text.MPI_* .text.PMPI_* .text.*chrono*tz_info*)
-        *(.text.*7mpiprof6report* .text.*7mpiprof8analysis* .text.*4live7symbols6Module*)
+        *(.text.*7mpiprof6report* .text.*7mpiprof8analysis* .text.*4live7symbols6Module* .text.*12functions_at*)
         *(.text.*maud* .text.*serde_json* .text.*textwrap* .text.*sha2* .text.*base64*)
         *(.text.*addr2line* .text.*demangle* .text.*object*read* .text.*backtrace*)
         *(.text.*gimli*read*dwarf* .text.*gimli*read*unit* .text.*gimli*read*line* .text.*gimli*read*abbrev*)

@@ -71,20 +71,22 @@ impl Module {
     }
 
     fn name(&self, offsets: &BTreeSet<u64>) -> Option<BTreeMap<u64, Vec<Frame>>> {
-        let binary = self.places().find_map(|path| self.open(path))?;
+        // A return address may already belong to the next line.
+        let call_before = |offset: u64| offset.saturating_sub(1);
+        let open = |path| self.open(path, offsets.iter().copied().map(call_before));
+        let binary = self.places().find_map(open)?;
         let mut debug_files = binary.debug_files(self).into_iter().filter(|_| !binary.has_lines);
         // Without a build id, only the link's checksum tells a stale file.
         let fits =
             |path: &Path| !self.build_id.is_empty() || checksum(path) == binary.link.as_ref().map(|it| it.1);
-        let separate = debug_files.find_map(|path| self.open(path).filter(|file| fits(&file.path)));
+        let separate = debug_files.find_map(|path| open(path).filter(|file| fits(&file.path)));
         let described = separate.as_ref().unwrap_or(&binary);
         let lines = described.has_lines.then(|| Loader::new(&described.path).ok()).flatten();
 
         let frames_at = |offset: u64| {
-            // A return address may already belong to the next line.
-            let call = offset.saturating_sub(1);
+            let call = call_before(offset);
             let mut outermost = self.unnamed(offset);
-            if let Some(symbol) = described.symbol_at(call).or_else(|| binary.symbol_at(call)) {
+            if let Some(symbol) = described.symbols.get(&call).or_else(|| binary.symbols.get(&call)) {
                 outermost.symbol = demangled(symbol);
             }
             let frames = lines.as_ref().map(|lines| source_frames(lines, call, &outermost));
@@ -107,19 +109,13 @@ impl Module {
     }
 
     /// The file at `path`, if it is of this module's build.
-    fn open(&self, path: PathBuf) -> Option<Binary> {
+    fn open(&self, path: PathBuf, calls: impl Iterator<Item = u64>) -> Option<Binary> {
         let contents = ReadCache::new(File::open(&path).ok().filter(|_| path.is_file())?);
         let file = object::File::parse(&contents).ok()?;
         if file.build_id().ok().flatten().unwrap_or_default() != self.build_id {
             return None;
         }
-        let functions =
-            file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text);
-        let mut symbols: Vec<_> = functions
-            .filter(|symbol| symbol.size() > 0)
-            .filter_map(|symbol| Some((symbol.address(), symbol.size(), text_of(symbol.name_bytes().ok()?))))
-            .collect();
-        symbols.sort_unstable();
+        let symbols = functions_at(&file, calls);
         let link =
             file.gnu_debuglink().ok().flatten().map(|(name, sum)| (OsStr::from_bytes(name).into(), sum));
         Some(Binary { has_lines: file.has_debug_symbols(), path, link, symbols })
@@ -131,17 +127,11 @@ struct Binary {
     has_lines: bool,
     /// The name and the checksum of its separate debug file.
     link: Option<(PathBuf, u32)>,
-    /// Each function's address, size and name, in rising order.
-    symbols: Vec<(u64, u64, String)>,
+    /// The function at each address that was asked for.
+    symbols: BTreeMap<u64, String>,
 }
 
 impl Binary {
-    fn symbol_at(&self, address: u64) -> Option<&str> {
-        let (start, size, name) =
-            self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= address)].last()?;
-        (address - start < *size).then_some(name)
-    }
-
     /// Where debuggers look for a separate debug file: by build id, then by the linked name.
     fn debug_files(&self, module: &Module) -> Vec<PathBuf> {
         let hex: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
@@ -154,6 +144,24 @@ impl Binary {
             self.link.iter().flat_map(|(name, _)| folders.iter().map(move |folder| folder.join(name)));
         by_id.map(PathBuf::from).into_iter().chain(by_name).filter(|path| *path != self.path).collect()
     }
+}
+
+/// Reads only these functions' names: each is a system call, and a library may have 100,000.
+fn functions_at<'a>(file: &impl Object<'a>, addresses: impl Iterator<Item = u64>) -> BTreeMap<u64, String> {
+    let extent = |symbol: &_| (ObjectSymbol::address(symbol), ObjectSymbol::size(symbol));
+    let mut functions: Vec<_> = file
+        .symbols()
+        .chain(file.dynamic_symbols())
+        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
+        .collect();
+    functions.sort_unstable_by_key(extent);
+    let named = addresses.filter_map(|address| {
+        let before = &functions[..functions.partition_point(|symbol| symbol.address() <= address)];
+        let nearest = before.last().filter(|symbol| address - symbol.address() < symbol.size())?;
+        let aliases = before.iter().rev().take_while(|symbol| extent(symbol) == extent(nearest));
+        Some((address, text_of(aliases.filter_map(|symbol| symbol.name_bytes().ok()).max()?)))
+    });
+    named.collect()
 }
 
 fn checksum(path: &Path) -> Option<u32> {

@@ -5,6 +5,7 @@
 //! `RTLD_LOCAL`, as Python does.
 
 mod object;
+mod symbols;
 pub mod unwind;
 pub mod weak;
 
@@ -52,7 +53,7 @@ pub fn own_object() -> Object {
 /// Lets go of our read-only pages between the stages of a run, which each need other ones.
 pub fn release_code() {
     let ours = own_object();
-    let Some(changed) = ours.symbol_table_range() else { return };
+    let Some(changed) = ours.symbols().and_then(|symbols| symbols.addresses()) else { return };
     for segment in ours.read_only_segments() {
         for part in
             [segment.start..segment.end.min(changed.start), segment.start.max(changed.end)..segment.end]
@@ -77,10 +78,16 @@ pub fn first_definition(name: &CStr) -> Option<usize> {
 
 /// The first definition in an object that was loaded after this library.
 pub fn next_definition(name: &CStr) -> Option<usize> {
+    find_later_object(|object| object.definition(name))
+}
+
+fn find_later_object<T>(mut examine: impl FnMut(Object) -> Option<T>) -> Option<T> {
     let mut is_past_us = false;
     find_object(|object| {
-        let found = if is_past_us { object.definition(name) } else { None };
-        is_past_us |= object.contains(next_definition as *const () as usize);
-        found
+        if is_past_us {
+            return examine(object);
+        }
+        is_past_us = object.contains(next_definition as *const () as usize);
+        None
     })
 }

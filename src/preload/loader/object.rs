@@ -3,20 +3,13 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 
-use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+use libc::{Elf64_Phdr, dl_phdr_info};
 
-const DT_STRTAB: u64 = 5;
-const DT_SYMTAB: u64 = 6;
 const DT_PLTRELSZ: u64 = 2;
 const DT_JMPREL: u64 = 23;
-const DT_HASH: u64 = 4;
 const DT_RELA: u64 = 7;
 const DT_RELASZ: u64 = 8;
-const DT_GNU_HASH: u64 = 0x6fff_fef5;
-const DT_VERSYM: u64 = 0x6fff_fff0;
 const DT_RELACOUNT: u64 = 0x6fff_fff9;
-const STT_GNU_IFUNC: u8 = 10;
-const HIDDEN_VERSION: u16 = 0x8000;
 const NT_GNU_BUILD_ID: u32 = 3;
 
 /// Its references are good for as long as it stays loaded.
@@ -130,25 +123,14 @@ impl Object {
     }
 
     /// The loader has added the base to these addresses in most objects, but not in all.
-    fn table<T>(&self, tag: u64) -> Option<*const T> {
+    pub(super) fn table<T>(&self, tag: u64) -> Option<*const T> {
         self.dynamic(tag)
             .map(|address| (if address < self.base { self.base + address } else { address }) as _)
-    }
-
-    /// Up to the last defined symbol.
-    pub fn symbol_table_range(&self) -> Option<Range<usize>> {
-        let (entries, mut last) = (self.symbols()?.entries, None);
-        self.for_each_definition(|index| last = last.max(Some(index as usize)));
-        Some(entries as usize..entries.wrapping_add(last? + 1) as usize)
     }
 
     pub fn read_only_segments(&self) -> impl Iterator<Item = Range<usize>> {
         let read_only = self.segments_of(libc::PT_LOAD).filter(|segment| segment.p_flags & libc::PF_W == 0);
         read_only.map(|it| self.base + it.p_vaddr as usize..self.base + (it.p_vaddr + it.p_memsz) as usize)
-    }
-
-    pub fn symbols(&self) -> Option<SymbolTable> {
-        Some(SymbolTable { entries: self.table(DT_SYMTAB)?, names: self.table(DT_STRTAB)? })
     }
 
     /// Those that name a symbol, and are made at once.
@@ -166,101 +148,5 @@ impl Object {
         let (Some(first), Some(size)) = (self.table(table), self.dynamic(size)) else { return &[] };
         // SAFETY: the dynamic section gives the table's place and size.
         unsafe { std::slice::from_raw_parts(first, size / size_of::<Relocation>()) }
-    }
-
-    /// The address of `name`, in its default version if it has one.
-    pub fn definition(&self, name: &CStr) -> Option<usize> {
-        let (symbols, versions) = (self.symbols()?, self.table::<u16>(DT_VERSYM));
-        let mut found = None;
-        self.for_candidates(name, |index| {
-            let (symbol, symbol_name) = symbols.get(index);
-            // SAFETY: the version table has an entry for each symbol.
-            let is_hidden =
-                versions.is_some_and(|table| unsafe { *table.add(index as usize) } & HIDDEN_VERSION != 0);
-            if symbol.st_shndx != 0
-                && symbol.st_value != 0
-                && symbol_name == name
-                && (found.is_none() || !is_hidden)
-            {
-                found = Some(symbol);
-            }
-        });
-        let address = self.base + found?.st_value as usize;
-        // SAFETY: the value of an indirect function is a resolver that takes no arguments.
-        let resolved = || unsafe { super::super::call::invoke(address, []) };
-        Some(if found?.st_info & 15 == STT_GNU_IFUNC { resolved() } else { address })
-    }
-
-    /// Visits every symbol in the GNU hash table.
-    pub fn for_each_definition(&self, mut visit: impl FnMut(u32)) {
-        if let Some(table) = self.gnu_hash() {
-            (0..table.bucket_count).for_each(|bucket| table.walk(bucket, |index, _| visit(index)));
-        }
-    }
-
-    fn gnu_hash(&self) -> Option<GnuHash> {
-        let words = self.table::<u32>(DT_GNU_HASH)?;
-        // SAFETY: the table starts with these counts, and its filter, buckets and chains follow.
-        unsafe {
-            let [bucket_count, first_symbol, filter_words] = words.cast::<[u32; 3]>().read();
-            let buckets = words.add(4 + 2 * filter_words as usize);
-            (bucket_count > 0).then_some(GnuHash { bucket_count, first_symbol, buckets })
-        }
-    }
-
-    /// Visits the symbols that the hash table files under `name`.
-    fn for_candidates(&self, name: &CStr, mut visit: impl FnMut(u32)) {
-        if let Some(table) = self.gnu_hash() {
-            let hash = object::elf::gnu_hash(name.to_bytes());
-            table.walk(hash % table.bucket_count, |index, filed| {
-                if filed | 1 == hash | 1 {
-                    visit(index);
-                }
-            });
-        } else if let Some(words) = self.table::<u32>(DT_HASH) {
-            // SAFETY: the table holds its two lengths, then the buckets, then the chains.
-            let word = |index: u32| unsafe { *words.add(index as usize) };
-            let first =
-                object::elf::hash(name.to_bytes()).checked_rem(word(0)).map(|bucket| word(2 + bucket));
-            let chain = std::iter::successors(first, |index| Some(word(2 + word(0) + index)));
-            chain.take_while(|&index| index != 0).for_each(visit);
-        }
-    }
-}
-
-struct GnuHash {
-    bucket_count: u32,
-    first_symbol: u32,
-    buckets: *const u32,
-}
-
-impl GnuHash {
-    /// Gives each symbol in a bucket, with its hash.
-    fn walk(&self, bucket: u32, mut visit: impl FnMut(u32, u32)) {
-        // SAFETY: the chains follow the buckets, and each ends at a hash with its low bit set.
-        let word = |index: u32| unsafe { *self.buckets.add(index as usize) };
-        for index in (word(bucket)..).take_while(|&index| index != 0) {
-            let hash = word(self.bucket_count + index - self.first_symbol);
-            visit(index, hash);
-            if hash & 1 != 0 {
-                break;
-            }
-        }
-    }
-}
-
-pub struct SymbolTable {
-    entries: *const Elf64_Sym,
-    names: *const libc::c_char,
-}
-
-impl SymbolTable {
-    /// `index` comes from the object's own hash table or relocations.
-    pub fn get(&self, index: u32) -> (&'static Elf64_Sym, &'static CStr) {
-        // SAFETY: the loader has used the same entries and names.
-        unsafe {
-            let symbol = &*self.entries.add(index as usize);
-            (symbol, CStr::from_ptr(self.names.add(symbol.st_name as usize)))
-        }
     }
 }

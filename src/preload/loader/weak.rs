@@ -2,7 +2,7 @@
 //!
 //! Programs test for `MPI_Send_c` or `H5Fopen` through a weak reference, which would find our shim.
 
-use super::{Object, PAGE, find_object, next_definition, own_object};
+use super::{Object, PAGE, find_later_object, find_object, next_definition, own_object};
 use crate::preload::cpu::ADDRESS_RELOCATIONS;
 
 const STB_WEAK: u8 = 2;
@@ -10,12 +10,13 @@ const STB_WEAK: u8 = 2;
 /// Sets to null each weak reference that found only our shim, as the loader would have left it.
 pub fn clear_references() {
     let ours = own_object();
+    let our_addresses = ours.addresses();
     find_object(|object| {
         let symbols = object.symbols().filter(|_| object.base != ours.base)?;
         for relocation in object.relocations().iter().filter(|it| ADDRESS_RELOCATIONS.contains(&it.kind)) {
             let place = object.base + relocation.offset;
             // SAFETY: the loader has stored an address there.
-            if ours.contains(unsafe { (place as *const usize).read_unaligned() }) {
+            if our_addresses.contains(&unsafe { (place as *const usize).read_unaligned() }) {
                 let (symbol, name) = symbols.get(relocation.symbol);
                 if symbol.st_info >> 4 == STB_WEAK && next_definition(name).is_none() {
                     clear_word(&object, place);
@@ -31,14 +32,21 @@ pub fn clear_references() {
 pub fn withdraw_missing_mpi_functions() {
     let ours = own_object();
     let Some(symbols) = ours.symbols() else { return };
-    ours.for_each_definition(|index| {
+    let mut missing = Vec::new();
+    symbols.for_each_definition(|index| {
         let (symbol, name) = symbols.get(index);
         let is_mpi = [&b"MPI_"[..], b"PMPI_"].iter().any(|prefix| name.to_bytes().starts_with(prefix));
-        if is_mpi && symbol.st_value != 0 && next_definition(name).is_none() {
-            // The loader passes over a symbol whose value is 0.
-            clear_word(&ours, &raw const symbol.st_value as usize);
-        }
+        missing.extend((is_mpi && symbol.st_value != 0).then_some(index));
     });
+    find_later_object(|object| {
+        let theirs = object.symbols()?;
+        missing.retain(|&index| theirs.definition(symbols.get(index).1).is_none());
+        missing.is_empty().then_some(())
+    });
+    for index in missing {
+        // The loader passes over a symbol whose value is 0.
+        clear_word(&ours, &raw const symbols.get(index).0.st_value as usize);
+    }
 }
 
 fn clear_word(object: &Object, place: usize) {
