@@ -3,9 +3,11 @@
  * memory of every rank. */
 SECTIONS {
     .text.seldom : {
-        /* The first pattern that fits wins. These every rank runs at its end, so they stay beside the rest. */
+        /* The first pattern that fits wins. These every rank runs, so they stay beside the rest. */
         *(.text.*chrono*format* .text.*7publish6system* .text.*insert*12put_in_order* .text.*btree*7symbols6Module*)
         *(.text.*postcard*7symbols6Module* .text.*drop_in_place*7publish11Destination* .text._RNC*12put_in_order*)
+        *(.text.*sort*4path7PathBuf* .text.*7publish5shown* .text.*6format7visible* .text.*do_reserve_and_handle*)
+        *(.text.*btree*7binding5Bench*)
 
         *(.text.MPI_* .text.PMPI_* .text.*chrono*tz_info*)
         *(.text.*7mpiprof6report* .text.*7mpiprof8analysis* .text.*4live7symbols6Module* .text.*12functions_at*)
