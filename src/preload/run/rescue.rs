@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{fs, io, ptr};
+use std::{fmt, fs, io, ptr};
 
 use super::raw_files::{for_each_name, is_ours, open_at, stamp, status};
 use super::say;
@@ -114,10 +114,20 @@ impl Rescue {
         fs::remove_dir(&self.folder).ok()
     }
 
-    /// Whether this rank is the one to say something that all of the job's may have to say.
-    fn speaks(&self, topic: &str) -> bool {
-        let claims = |folder| self.claim(&folder, "job", topic, |_| {});
-        !self.advice.is_empty() && self.open_folder().map_or(self.is_first_rank, claims)
+    /// Has one rank say what all of the job's may have to say.
+    fn say_once(&self, topic: &str, line: fmt::Arguments) {
+        let speak = |claim: &OwnedFd| {
+            say(line);
+            self.point_to_scratch(claim);
+        };
+        if self.advice.is_empty() {
+            return;
+        }
+        match self.open_folder() {
+            Some(folder) => _ = self.claim(&folder, "job", topic, speak),
+            None if self.is_first_rank => say(line),
+            None => {}
+        }
     }
 
     fn open_folder(&self) -> Option<OwnedFd> {
@@ -188,10 +198,22 @@ impl Rescue {
             let made = rival
                 .map(|it| (it.st_mtime, if it.st_mtime_nsec == 0 { i64::MAX } else { it.st_mtime_nsec }));
             if made.is_none_or(|made| made >= (loaded.as_secs() as i64, loaded.subsec_nanos().into())) {
+                wait_until_filled(folder, name.as_c_str());
                 break;
             }
         }
         false
+    }
+}
+
+/// Once this rank has died, the launcher may kill the claim's holder before it has done its part.
+fn wait_until_filled(folder: &OwnedFd, claim: &CStr) {
+    const MOST_PAUSES: usize = 40;
+    let is_empty = |_: &usize| status(folder, claim).is_some_and(|it| it.st_size == 0);
+    let pause = libc::timespec { tv_sec: 0, tv_nsec: 5_000_000 };
+    for _ in (0..MOST_PAUSES).take_while(is_empty) {
+        // SAFETY: `pause` is readable. The raw call is no point of thread cancellation.
+        unsafe { libc::syscall(libc::SYS_nanosleep, &raw const pause, 0) };
     }
 }
 
@@ -205,9 +227,7 @@ pub fn save_node() -> Option<()> {
     let (rescue, _harmless) = (RESCUE.get()?, HarmlessWrites::begin());
     let (scratch, own) = rescue.open_own()?;
     stamp(&own);
-    if rescue.speaks("advised") {
-        say(format_args!("{}", rescue.advice));
-    }
+    rescue.say_once("advised", format_args!("{}", rescue.advice));
     // With no folder, the counters wait in the scratch folder.
     let (folder, is_silent) = (rescue.open_folder()?, rescue.advice.is_empty());
     let is_saved = rescue.save_own(&own, &folder);
@@ -256,10 +276,13 @@ pub fn report_with_the_others(description: &Description) -> Option<()> {
 
 fn warn_of_loss(error: io::Error) {
     let is_dying = arena::header_if_any().is_some_and(|header| header.fate.get() != 0);
-    if let Some(rescue) = RESCUE.get().filter(|it| !is_dying && it.speaks(leftovers::WARNED)) {
+    if let Some(rescue) = RESCUE.get().filter(|_| !is_dying) {
         let (place, cause) = (&rescue.scratch_shown, cause(&error));
-        say(format_args!(
-            "cannot keep counters in {place}: {cause}. If this job is killed, it will have no report"
-        ));
+        rescue.say_once(
+            leftovers::WARNED,
+            format_args!(
+                "cannot keep counters in {place}: {cause}. If this job is killed, it will have no report"
+            ),
+        );
     }
 }
