@@ -53,7 +53,7 @@ pub(super) fn end(ending: Ending) {
     // When ranks abort together, the launcher's SIGTERM would cut the copying short.
     signals::deferred(|| {
         if HAS_ENDED.swap(true, Ordering::AcqRel) {
-            return (0..PATIENCE).take_while(|_| !IS_SAVED.load(Ordering::Acquire)).for_each(|_| nap());
+            return super::wait_while(PATIENCE, || !IS_SAVED.load(Ordering::Acquire));
         }
         Thread::current().within(Context::PROFILER, || {
             if header.fate.get() == 0 {
@@ -65,10 +65,4 @@ pub(super) fn end(ending: Ending) {
         });
         IS_SAVED.store(true, Ordering::Release);
     });
-}
-
-fn nap() {
-    let time = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
-    // SAFETY: `time` is readable. The raw call is no point of thread cancellation.
-    unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0) };
 }

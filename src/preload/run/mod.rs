@@ -81,6 +81,15 @@ fn say(message: std::fmt::Arguments) {
     unsafe { libc::syscall(libc::SYS_write, libc::STDERR_FILENO, line.as_ptr(), line.len()) };
 }
 
+/// Safe in a signal handler.
+fn wait_while(most_milliseconds: usize, holds: impl Fn() -> bool) {
+    let nap = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
+    for _ in (0..most_milliseconds).take_while(|_| holds()) {
+        // SAFETY: `nap` is readable. The raw call is no point of thread cancellation.
+        unsafe { libc::syscall(libc::SYS_nanosleep, &raw const nap, 0) };
+    }
+}
+
 /// Lets the tests of a debug build see that a bug at `place` does not harm the job.
 pub fn fail_if_asked(place: &str) {
     static ASKED: OnceLock<Option<String>> = OnceLock::new();

@@ -41,6 +41,16 @@ pub fn status(folder: &OwnedFd, name: &CStr) -> Option<libc::stat> {
     }
 }
 
+pub fn is_unread_pipe(descriptor: i32) -> bool {
+    let mut unread: libc::c_int = 0;
+    // SAFETY: `unread` is the int that the request fills in. Only a pipe has a pipe's size.
+    unsafe {
+        libc::syscall(libc::SYS_fcntl, descriptor, libc::F_GETPIPE_SZ) > 0
+            && libc::syscall(libc::SYS_ioctl, descriptor, libc::FIONREAD, &raw mut unread) == 0
+            && unread > 0
+    }
+}
+
 pub fn is_ours(file: &OwnedFd) -> bool {
     status(file, c"").is_some_and(|found| found.st_uid == user_id())
 }

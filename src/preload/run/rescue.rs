@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fmt, fs, io, ptr};
 
-use super::raw_files::{for_each_name, is_ours, open_at, stamp, status};
-use super::say;
+use super::raw_files::{for_each_name, is_ours, is_unread_pipe, open_at, stamp, status};
+use super::{say, wait_while};
 use crate::live::layout::Header;
 use crate::live::{Description, Fate, Job, Leftover, leftovers};
 use crate::preload::arena;
@@ -25,6 +25,8 @@ use crate::publish::{cause, shown};
 
 /// How many jobs of one name can die in a folder between two runs of `recover`, and be told of it.
 const MOST_NAMESAKES: u32 = 1000;
+/// How long a rank waits for another process, in milliseconds.
+const PATIENCE: usize = 200;
 
 static RESCUE: OnceLock<Rescue> = OnceLock::new();
 
@@ -118,6 +120,8 @@ impl Rescue {
     fn say_once(&self, topic: &str, line: fmt::Arguments) {
         let speak = |claim: &OwnedFd| {
             say(line);
+            // MPICH's launcher drops what it has not yet read when the job aborts.
+            wait_while(PATIENCE, || is_unread_pipe(libc::STDERR_FILENO));
             self.point_to_scratch(claim);
         };
         if self.advice.is_empty() {
@@ -198,22 +202,12 @@ impl Rescue {
             let made = rival
                 .map(|it| (it.st_mtime, if it.st_mtime_nsec == 0 { i64::MAX } else { it.st_mtime_nsec }));
             if made.is_none_or(|made| made >= (loaded.as_secs() as i64, loaded.subsec_nanos().into())) {
-                wait_until_filled(folder, name.as_c_str());
+                // Once this rank has died, the launcher may kill the holder before it has done its part.
+                wait_while(PATIENCE, || status(folder, name.as_c_str()).is_some_and(|it| it.st_size == 0));
                 break;
             }
         }
         false
-    }
-}
-
-/// Once this rank has died, the launcher may kill the claim's holder before it has done its part.
-fn wait_until_filled(folder: &OwnedFd, claim: &CStr) {
-    const MOST_PAUSES: usize = 40;
-    let is_empty = |_: &usize| status(folder, claim).is_some_and(|it| it.st_size == 0);
-    let pause = libc::timespec { tv_sec: 0, tv_nsec: 5_000_000 };
-    for _ in (0..MOST_PAUSES).take_while(is_empty) {
-        // SAFETY: `pause` is readable. The raw call is no point of thread cancellation.
-        unsafe { libc::syscall(libc::SYS_nanosleep, &raw const pause, 0) };
     }
 }
 
