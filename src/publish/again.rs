@@ -113,8 +113,7 @@ impl Destination {
 }
 
 fn profiles_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    paths_in(folder)
-        .filter(|path| path.extension().is_some_and(|it| it == Kind::Profile.extension()) && path.is_file())
+    paths_in(folder).filter(|path| path.extension().is_some_and(|it| it == Kind::Profile.extension()))
 }
 
 fn replace_in_log(path: &Path, profile: &Profile) -> bool {

@@ -122,6 +122,7 @@ impl Rescue {
             say(line);
             // MPICH's launcher drops what it has not yet read when the job aborts.
             wait_while(PATIENCE, || is_unread_pipe(libc::STDERR_FILENO));
+            // Any contents release the ranks that wait for this claim.
             self.point_to_scratch(claim);
         };
         if self.advice.is_empty() {
