@@ -9,8 +9,9 @@ use std::process::Command;
 fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=wrappers");
+    wrappers::list_functions(&out);
     if has_feature("PRELOAD") {
-        println!("cargo::rerun-if-changed=wrappers");
         wrappers::generate(&out);
     }
     if has_feature("CLI") {

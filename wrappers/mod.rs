@@ -1,12 +1,20 @@
 //! The generator of the shims, run by `build.rs`.
 
 mod emit;
+mod functions;
 #[cfg(feature = "site-mpi")]
 mod site;
 mod table;
 
 use std::fs;
 use std::path::Path;
+
+/// Writes the list of counted functions, from which a profile takes their meanings.
+pub fn list_functions(out: &Path) {
+    let mut source = String::new();
+    functions::list(&table::rows(), &mut source).expect("writing to a string cannot fail");
+    fs::write(out.join("functions.rs"), source).expect("the build folder is writable");
+}
 
 pub fn generate(out: &Path) {
     let mut source = String::new();

@@ -12,6 +12,10 @@
 //! `%library`, `%gate`, `%forms` and `%fast` lines apply to the rows below them. `%fast` gives a row
 //! a second handler that tries the recorder's shortcuts. It is followed by `alone`, by the
 //! communicator and the peer that the rule uses, or by `no`.
+//!
+//! `%means` also applies to the rows below it. It is followed by an action and any flags, as
+//! `src/profile/meaning.rs` defines them; a table starts with `other`. The nonblocking and persistent
+//! forms that `%forms` yields get the flag `returns_request`.
 
 use std::collections::HashMap;
 
@@ -76,6 +80,8 @@ pub struct Row {
     pub names: Vec<String>,
     pub short: Option<String>,
     pub tag: char,
+    /// The words of its `%means` line.
+    pub meaning: String,
     pub parameters: Vec<(String, Kind)>,
     pub variadic: bool,
     pub large_counts: bool,
@@ -95,6 +101,7 @@ fn parse(table: &str) -> Vec<Row> {
     let mut kinds = HashMap::new();
     let (mut library, mut gate, mut forms) = (Library::default(), Gate::default(), "one");
     let mut shortcuts = None;
+    let mut meaning = "other";
     for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match line.strip_prefix('%').and_then(|directive| directive.split_once(' ')) {
             Some(("library", "mpi")) => library = Library::Mpi,
@@ -108,11 +115,16 @@ fn parse(table: &str) -> Vec<Row> {
             Some(("fast", "alone")) => shortcuts = Some("None".to_owned()),
             Some(("fast", towards)) => shortcuts = Some(format!("Some(({}))", towards.replace(' ', ", "))),
             Some(("forms", which)) => forms = which,
+            Some(("means", words)) => meaning = words,
             Some((kind, names)) => {
                 kinds.extend(names.split_whitespace().map(|name| (name, kind_named(kind))))
             }
             None => rows.extend(with_forms(
-                Row { shortcuts: shortcuts.clone(), ..parse_row(line, library, gate, &kinds) },
+                Row {
+                    shortcuts: shortcuts.clone(),
+                    meaning: meaning.to_owned(),
+                    ..parse_row(line, library, gate, &kinds)
+                },
                 forms,
             )),
         }
@@ -133,6 +145,7 @@ fn parse_row(line: &str, library: Library, gate: Gate, kinds: &HashMap<&str, Kin
         names: names.split_whitespace().map(str::to_owned).collect(),
         short: (short != "-").then(|| short.to_owned()),
         tag: tag.parse().unwrap_or_else(|_| panic!("not a tag: {line}")),
+        meaning: String::new(),
         parameters: parameters.trim_end_matches("...").split_whitespace().map(parameter).collect(),
         variadic: parameters.ends_with("..."),
         large_counts: false,
@@ -177,6 +190,7 @@ fn with_forms(row: Row, forms: &str) -> Vec<Row> {
     let form = |name: String, short: String, extras: Vec<(String, Kind)>, when: &str| Row {
         names: vec![name],
         short: Some(short),
+        meaning: row.meaning.clone() + if extras.is_empty() { "" } else { " returns_request" },
         parameters: [row.parameters.clone(), extras].concat(),
         rule: row.rule.replace("when", when),
         // Making a persistent request is rare.

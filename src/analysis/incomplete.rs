@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::RankSet;
 use super::arithmetic::grouped;
-use crate::profile::{Ending, Frame, Function, Nanos, OpenCall, Profile, Rank, Tag, WorldRank};
+use crate::profile::{Action, Ending, Frame, Function, Nanos, OpenCall, Profile, Rank, Tag, WorldRank};
 
 /// Ranks in one call are told apart by their peers up to this many. A ring has as many as ranks.
 const MOST_PEERS: usize = 8;
@@ -50,11 +50,10 @@ pub enum Relation {
 
 impl Relation {
     pub fn of(function: &Function) -> Self {
-        let name = function.name.to_lowercase();
-        match (name.contains("send"), name.contains("recv") || name.contains("probe")) {
+        match function.meaning.action {
             _ if function.tag == Tag::Collective => Self::Root,
-            (true, false) => Self::Sends,
-            (false, true) => Self::Receives,
+            Action::Send => Self::Sends,
+            Action::Receive | Action::Probe => Self::Receives,
             _ => Self::Other,
         }
     }

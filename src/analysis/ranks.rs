@@ -3,7 +3,7 @@
 use std::ops::{AddAssign, Index, IndexMut};
 
 use super::arithmetic::{mean, portion, rate, share};
-use crate::profile::{Bytes, Function, Nanos, Profile, Rank, Tag, Tally, WorldRank};
+use crate::profile::{Action, Bytes, Function, Nanos, Profile, Rank, Tag, Tally, WorldRank};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Group {
@@ -149,54 +149,19 @@ pub struct RankFigures {
     pub read: Flow,
 }
 
-/// Which direction the time of an I/O function serves.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Write,
-    Read,
-    /// Completes the requests of either direction.
-    Wait,
-    /// Opens, seeks and the like; or calls that show their direction by their bytes alone.
-    Other,
-}
-
-impl Role {
-    fn of(name: &str) -> Self {
-        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        match () {
-            () if has(&["MPI_Wait", "MPI_Test", "MPI_Request"]) => Self::Wait,
-            () if has(&["write", "sync", "flush"]) => Self::Write,
-            () if has(&["read"]) => Self::Read,
-            () => Self::Other,
-        }
-    }
-}
-
-struct Kind {
-    group: Option<Group>,
-    role: Role,
-    posts_file_request: bool,
-}
-
 pub(super) fn figures(profile: &Profile) -> Vec<RankFigures> {
-    let kind = |function: &Function| Kind {
-        group: Group::of(function),
-        role: Role::of(&function.name),
-        posts_file_request: function.name.starts_with("MPI_File_i"),
-    };
-    let kinds: Vec<Kind> = profile.functions.iter().map(kind).collect();
-    profile.ranks.iter().map(|rank| RankFigures::of(rank, &kinds)).collect()
+    profile.ranks.iter().map(|rank| RankFigures::of(rank, profile)).collect()
 }
 
 impl RankFigures {
-    fn of(rank: &Rank, kinds: &[Kind]) -> Self {
+    fn of(rank: &Rank, profile: &Profile) -> Self {
         let mut groups = Groups::default();
         for &(id, tally) in &rank.functions {
-            if let Some(group) = kinds[usize::from(id.0)].group {
+            if let Some(group) = Group::of(profile.function(id)) {
                 groups[group] += tally;
             }
         }
-        let open = open_calls(rank, kinds);
+        let open = open_calls(rank, profile);
         let (comm, io) = (groups[Group::Communication], groups.sum(&Group::IO));
         let open_comm = open[Group::Communication].time;
         // A call beneath MPI-IO stands in for the one above it, where that is not listed.
@@ -207,7 +172,7 @@ impl RankFigures {
         let scaled = busy > rank.wall;
         let fit = |time: Nanos| if scaled { Nanos(portion(time.0, rank.wall.0, busy.0)) } else { time };
         let flow = |bytes, time| Flow { bytes, time: fit(time) };
-        let [write_time, read_time] = time_by_direction(rank, kinds);
+        let [write_time, read_time] = time_by_direction(rank, profile);
         Self {
             rank: rank.rank,
             split: Split::fit(rank.wall, comm.time + open_comm, io.time + open_io),
@@ -225,10 +190,10 @@ impl RankFigures {
     }
 }
 
-fn open_calls(rank: &Rank, kinds: &[Kind]) -> Groups {
+fn open_calls(rank: &Rank, profile: &Profile) -> Groups {
     let mut open = Groups::default();
     for call in rank.unfinished.iter().flat_map(|unfinished| &unfinished.open_calls) {
-        if let Some(group) = kinds[usize::from(call.function.0)].group {
+        if let Some(group) = Group::of(profile.function(call.function)) {
             open[group].time += call.duration;
         }
     }
@@ -236,25 +201,25 @@ fn open_calls(rank: &Rank, kinds: &[Kind]) -> Groups {
 }
 
 /// The time of writing and of reading. A time that serves both is divided as the bytes are.
-fn time_by_direction(rank: &Rank, kinds: &[Kind]) -> [Nanos; 2] {
+fn time_by_direction(rank: &Rank, profile: &Profile) -> [Nanos; 2] {
     let (mut write, mut read) = (Nanos(0), Nanos(0));
     let mut requests = Tally::default();
     let divide = |Tally { time, bytes_out, bytes_in, .. }| {
         [bytes_out, bytes_in].map(|bytes| Nanos(portion(time.0, bytes.0, (bytes_out + bytes_in).0)))
     };
     for &(id, tally) in &rank.functions {
-        let kind = &kinds[usize::from(id.0)];
-        if !kind.group.is_some_and(|group| Group::IO.contains(&group)) {
+        let function = profile.function(id);
+        if !Group::of(function).is_some_and(|group| Group::IO.contains(&group)) {
             continue;
         }
-        if kind.posts_file_request {
+        if function.meaning.returns_request {
             requests += Tally { time: Nanos(0), ..tally };
         }
-        match kind.role {
-            Role::Write => write += tally.time,
-            Role::Read => read += tally.time,
-            Role::Wait => requests.time += tally.time,
-            Role::Other => {
+        match function.meaning.action {
+            Action::Write | Action::Sync => write += tally.time,
+            Action::Read => read += tally.time,
+            Action::Complete => requests.time += tally.time,
+            _ => {
                 let [writing, reading] = divide(tally);
                 write += writing;
                 read += reading;

@@ -12,7 +12,7 @@ use super::symbols::{Addresses, Module, Symbols};
 use crate::profile::merge::upsert;
 use crate::profile::{
     Bytes, Communicator, Frame, Function, FunctionId, Nanos, Node, Profile, Rank, RankCost, Region, Site,
-    SizeCounts, Spread, Tag, Tally,
+    Spread, Tag, Tally,
 };
 
 /// What the reader knows of a rank that has left no last word.
@@ -52,6 +52,7 @@ impl Counters<'_> {
         let overhead = self.count_untimed_calls(&mut functions, &tallies);
         let (messages, other_messages) = self.messages();
         let rank = Rank {
+            mode: Some(description.run.mode),
             rank: description.rank,
             host: description.host.clone(),
             wall: self.nanos(wall),
@@ -111,15 +112,7 @@ impl Counters<'_> {
         let (mut functions, mut places, mut ids) = (Vec::new(), HashMap::new(), FunctionIds::new());
         for (id, record) in self.all::<FunctionRecord>() {
             let tag = *Tag::ALL.get(record.tag.get() as usize).ok_or(Damage::Inconsistent)?;
-            let blank = Function {
-                name: self.text(record.name.get())?,
-                short: self.text(record.short.get())?,
-                tag,
-                latency: Vec::new(),
-                longest: Nanos(0),
-                sizes_out: SizeCounts::default(),
-                sizes_in: SizeCounts::default(),
-            };
+            let blank = Function::named(&self.text(record.name.get())?, tag).ok_or(Damage::Inconsistent)?;
             let place = upsert(&mut functions, &mut places, (tag, blank.name.clone()), blank, |_, _| {});
             ids.insert(id, FunctionId(place.try_into().map_err(|_| Damage::Inconsistent)?));
             let function = &mut functions[place];

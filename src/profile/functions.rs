@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::meaning::{Action, Meaning, row_of};
 use super::{Bytes, Nanos, RankCost, WorldRank};
 
 /// An index into [`Profile::functions`](super::Profile::functions).
@@ -17,6 +18,9 @@ pub struct Function {
     /// Unique in a profile.
     pub short: String,
     pub tag: Tag,
+    /// A saved profile without it gets it on loading, from the row of the same name.
+    #[serde(default)]
+    pub meaning: Meaning,
     /// How many calls took about how long, in rising order, each time within 7%.
     pub latency: Vec<(Nanos, u64)>,
     pub longest: Nanos,
@@ -27,15 +31,38 @@ pub struct Function {
 }
 
 impl Function {
-    /// `MPI_Init` and its kin, whose time lies outside the wall time and belongs to no group.
-    pub fn is_init(&self) -> bool {
-        self.short == "init" || self.short == "sinit"
+    /// The function of this name under `tag`, with no calls. None if no row in `wrappers/` counts it.
+    ///
+    /// An MPI function is named as in its first row, and any other by its short name.
+    pub fn named(name: &str, tag: Tag) -> Option<Self> {
+        let (short, meaning) = row_of(name)?;
+        // A function that serves under several tags has a short name for each.
+        let short = match (tag, meaning.action) {
+            (Tag::BeneathCollectiveIo, _) => format!("<{short}"),
+            (Tag::BeneathIndependentIo, _) => format!("<nc{short}"),
+            (Tag::CollectiveIo, Action::Complete) => format!("m{short}c"),
+            (Tag::IndependentIo, Action::Complete) => format!("m{short}"),
+            _ => short.to_owned(),
+        };
+        Some(Self {
+            name: name.to_owned(),
+            short,
+            tag,
+            meaning,
+            latency: Vec::new(),
+            longest: Nanos(0),
+            sizes_out: SizeCounts::default(),
+            sizes_in: SizeCounts::default(),
+        })
     }
 
-    /// A test or a probe that returns at once, so that a program waits by calling it in a loop.
+    /// Whether it starts MPI, so that its time lies outside the wall time and belongs to no group.
+    pub fn is_init(&self) -> bool {
+        self.meaning.action == Action::Init
+    }
+
     pub fn is_poll(&self) -> bool {
-        let starts = ["Test", "Iprobe", "Improbe", "Request_get_status", "Win_test", "Parrived"];
-        self.name.strip_prefix("MPI_").is_some_and(|name| starts.iter().any(|start| name.starts_with(start)))
+        self.meaning.polls
     }
 }
 

@@ -7,6 +7,7 @@
 mod files;
 mod functions;
 mod machine;
+mod meaning;
 pub mod merge;
 mod nesting;
 mod ranks;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use files::*;
 pub use functions::*;
 pub use machine::*;
+pub use meaning::*;
 pub use ranks::*;
 pub use saved::{LoadCause, LoadError};
 pub use sites::*;
@@ -60,11 +62,15 @@ pub struct Run {
     pub mpi: String,
     /// The size of `MPI_COMM_WORLD`.
     pub size: u32,
+    /// All that any rank recorded. [`Rank::mode`] tells each rank's part.
     pub mode: Mode,
     /// Whether `-cblk` filled in the `waiting` fields.
     pub split_collectives: bool,
     /// Whether every rank reached the end of MPI and is here.
     pub complete: bool,
+    /// Whether the ranks that the profile lacks did not run under mpiprof. It is then not `complete`.
+    #[serde(default)]
+    pub partly_profiled: bool,
 }
 
 impl Run {

@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Frame, FunctionId, Nanos, Resources, Tally, TcpTraffic, WorldRank};
+use super::{Bytes, Frame, FunctionId, Mode, Nanos, Resources, Tally, TcpTraffic, WorldRank};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rank {
     pub rank: WorldRank,
     pub host: String,
+    /// What this rank recorded. If absent, it is the run's mode.
+    #[serde(default)]
+    pub mode: Option<Mode>,
     /// From the return of `MPI_Init` to `MPI_Finalize`, less the pauses.
     pub wall: Nanos,
     /// How long `MPI_Pcontrol` had recording paused.

@@ -13,6 +13,7 @@ use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Profile;
+use super::meaning::{Action, row_of};
 use super::nesting::{MOST_LEVELS, Shallow};
 
 const FORMAT: &str = "mpiprof-profile";
@@ -73,7 +74,15 @@ impl Profile {
 
     /// Reads the saved form. What it returns has passed [`Profile::validate`].
     pub fn load(path: &Path) -> Result<Self, LoadError> {
-        read(path).map_err(|cause| LoadError { path: path.to_owned(), cause })
+        let mut profile = read(path).map_err(|cause| LoadError { path: path.to_owned(), cause })?;
+        for function in &mut profile.functions {
+            if function.meaning.action == Action::Unknown
+                && let Some((_, meaning)) = row_of(&function.name)
+            {
+                function.meaning = meaning;
+            }
+        }
+        Ok(profile)
     }
 }
 

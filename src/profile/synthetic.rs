@@ -99,6 +99,7 @@ pub fn part(ranks: Range<u32>, size: u32) -> Profile {
             mode: Mode::Mio,
             split_collectives: false,
             complete: true,
+            partly_profiled: false,
         },
         functions: FUNCTIONS.iter().map(|row| function(row, ranks.clone())).collect(),
         ranks: ranks.clone().map(|rank| record(rank, size)).collect(),
@@ -174,7 +175,7 @@ fn spread(ranks: Range<u32>, tally_on: &dyn Fn(u32) -> Tally) -> Spread {
 }
 
 fn function(row: &Row, ranks: Range<u32>) -> Function {
-    let &(name, short, tag, calls, _, bytes_out, bytes_in) = row;
+    let &(name, _, tag, calls, _, bytes_out, bytes_in) = row;
     let mut latency = std::collections::BTreeMap::new();
     ranks.clone().for_each(|rank| *latency.entry(call_time(row, rank)).or_default() += calls);
     let sizes = |bytes| {
@@ -183,13 +184,11 @@ fn function(row: &Row, ranks: Range<u32>) -> Function {
         SizeCounts(counts)
     };
     Function {
-        name: name.into(),
-        short: short.into(),
-        tag,
         longest: latency.keys().copied().max().unwrap_or_default(),
         latency: latency.into_iter().collect(),
         sizes_out: sizes(bytes_out),
         sizes_in: sizes(bytes_in),
+        ..Function::named(name, tag).expect("the function has a row")
     }
 }
 

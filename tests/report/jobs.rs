@@ -25,15 +25,7 @@ pub fn job(size: u32, wall: f64) -> Profile {
 pub fn function(profile: &mut Profile, name: &str, tag: Tag) -> FunctionId {
     let known = profile.functions.iter().position(|function| function.name == name && function.tag == tag);
     FunctionId(known.unwrap_or_else(|| {
-        profile.functions.push(Function {
-            name: name.into(),
-            short: name.trim_start_matches("MPI_").to_lowercase(),
-            tag,
-            latency: vec![],
-            longest: Nanos(0),
-            sizes_out: SizeCounts::default(),
-            sizes_in: SizeCounts::default(),
-        });
+        profile.functions.push(Function::named(name, tag).unwrap_or_else(|| panic!("{name} has no row")));
         profile.functions.len() - 1
     }) as u16)
 }

@@ -30,6 +30,32 @@ fn version_1_still_loads() {
 }
 
 #[test]
+fn a_function_has_the_meaning_of_its_row() {
+    let named = |name, tag| Function::named(name, tag).unwrap();
+    let send = Meaning { action: Action::Send, ..Meaning::UNKNOWN };
+    assert_eq!(named("MPI_Ssend", Tag::PointToPoint).meaning, send);
+    assert_eq!(named("MPI_Issend", Tag::PointToPoint).meaning, Meaning { returns_request: true, ..send });
+    assert!(named("MPI_Bcast_init", Tag::Collective).meaning.returns_request);
+    assert!(named("fopen", Tag::Posix).meaning.stdio && !named("fsync", Tag::Posix).meaning.stdio);
+    assert_eq!(named("MPI_Testall", Tag::Wait).short, "testall");
+    assert_eq!(named("MPI_Testall", Tag::CollectiveIo).short, "mtestallc");
+    assert_eq!(named("MPI_Wait", Tag::IndependentIo).short, "mwait");
+    assert_eq!(named("write", Tag::BeneathIndependentIo).short, "<ncwrite");
+    assert_eq!(Function::named("MPI_Finalize", Tag::Management), None);
+}
+
+#[test]
+fn a_meaning_that_is_absent_or_unknown_comes_from_the_row() {
+    let profile = everything();
+    let saved = String::from_utf8(json(&profile)).unwrap();
+    for (ours, theirs) in [(r#""meaning":"#, r#""ignored":"#), (r#""action":"send""#, r#""action":"later""#)]
+    {
+        assert!(saved.contains(ours));
+        assert_eq!(load(saved.replace(ours, theirs).as_bytes()).unwrap(), profile);
+    }
+}
+
+#[test]
 fn an_editors_or_jqs_copy_loads_alike() {
     let profile = everything();
     let mut sorted: serde_json::Value = serde_json::from_slice(&json(&profile)).unwrap();

@@ -82,13 +82,10 @@ impl<'a> Job<'a> {
         let computing = analysis.ranks.iter().map(|rank| rank.split.compute).max().unwrap_or_default();
         // Under -ios, a rank that waits for another's I/O seems to compute.
         let computing = if analysis.profile.run.mode.records_communication() { computing } else { Nanos(0) };
-        let hides_offsets =
-            |name: &str| ["set_view", "_shared", "_ordered"].iter().any(|word| name.contains(word));
-        let mut names = analysis.profile.functions.iter().map(|function| &function.name);
         Self {
             analysis,
             most_at_stake: slowest.min(summary.wall - computing),
-            has_views: names.any(|name| name.starts_with("MPI_File_") && hides_offsets(name)),
+            has_views: analysis.profile.functions.iter().any(|function| function.meaning.hides_offsets),
         }
     }
 

@@ -4,7 +4,7 @@ use crate::analysis::arithmetic::{first_max, mean, portion, ratio, scaled, share
 use crate::analysis::balance::balance;
 use crate::analysis::files::{Family, LayerUse, families};
 use crate::analysis::{Analysis, Group};
-use crate::profile::{Bytes, FileCounts, Layer, Nanos, RankCost, Site, Tag, Transfers};
+use crate::profile::{Action, Bytes, FileCounts, Layer, Nanos, RankCost, Site, Tag, Transfers};
 
 /// The bins of sizes that count as small: up to 10 KiB.
 const SMALL_BINS: usize = 3;
@@ -183,23 +183,18 @@ impl<'a> FileWork<'a> {
             let (function, tally) = (analysis.profile.function(site.function), site.tally);
             let in_layer = match function.tag {
                 Tag::CollectiveIo | Tag::IndependentIo => self.used.layer == Layer::Mpiio,
-                Tag::Posix => {
-                    let is_stdio = function.name.starts_with('f')
-                        && !["fsync", "fallocate", "flock"].contains(&&*function.name);
-                    self.used.layer == if is_stdio { Layer::Stdio } else { Layer::Posix }
-                }
+                Tag::Posix if function.meaning.stdio => self.used.layer == Layer::Stdio,
+                Tag::Posix => self.used.layer == Layer::Posix,
                 _ => false,
             };
             let bytes = if self.is_mostly_read() { tally.bytes_in } else { tally.bytes_out };
             let (ours, theirs) = (way.bytes.0 / way.calls.max(1), bytes.0 / tally.calls.max(1));
-            match () {
-                () if !in_layer => 0.0,
-                () if of_metadata => {
-                    let is_lookup =
-                        ["open", "stat", "unlink"].iter().any(|word| function.name.contains(word));
-                    if is_lookup { tally.time.seconds() } else { 0.0 }
-                }
-                () => ratio(ours.min(theirs), ours.max(theirs)) * ratio(bytes.0, way.bytes.0).min(1.0),
+            if !in_layer {
+                0.0
+            } else if of_metadata {
+                if function.meaning.action == Action::Lookup { tally.time.seconds() } else { 0.0 }
+            } else {
+                ratio(ours.min(theirs), ours.max(theirs)) * ratio(bytes.0, way.bytes.0).min(1.0)
             }
         };
         let sites = analysis.profile.sites.iter().filter(|site| !site.frames.is_empty());

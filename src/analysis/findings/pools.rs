@@ -20,11 +20,10 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn of(index: usize, function: &Function) -> Option<Self> {
-        let name = &function.name;
         match function.tag {
             _ if function.is_init() => None,
             Tag::Wait if function.is_poll() => Some(Self::Polls),
-            Tag::Collective if name.starts_with("MPI_I") || name.ends_with("_init") => Some(Self::Messages),
+            Tag::Collective if function.meaning.returns_request => Some(Self::Messages),
             Tag::Collective | Tag::Management => Some(Self::Collective(index)),
             Tag::PointToPoint | Tag::Wait => Some(Self::Messages),
             _ => None,

@@ -139,6 +139,7 @@ fn attach(mpi: &Library, world: Handle, was_spawned: bool, earlier_sockets: &[i3
     }
     let description = Description {
         run: Run {
+            partly_profiled: false,
             mpiprof_version: env!("CARGO_PKG_VERSION").into(),
             job: job::identity(size),
             command: std::env::args_os().map(|word| text_of(word.as_encoded_bytes())).collect(),

@@ -4,7 +4,7 @@ use super::{Words, files};
 use crate::analysis::Analysis;
 use crate::analysis::binding::{BindingRemark, Fault, Seating};
 use crate::analysis::findings::{Cause, Finding, Imbalance};
-use crate::profile::{Bytes, Function, Tag};
+use crate::profile::{Action, Bytes, Function, Tag};
 use crate::report::format::{self, bytes, counted, duration, percent};
 use crate::report::sections::{network, resources};
 
@@ -122,9 +122,11 @@ fn imbalance(cause: &Imbalance, ranks: &str) -> Words {
 fn collective_advice(function: &Function, size: Bytes) -> String {
     let name = function.name.trim_start_matches("MPI_");
     let overlap = format!("overlap it with computation through MPI_I{}", name.to_lowercase());
-    match name {
+    match function.meaning.action {
         _ if function.tag == Tag::Management => "Make each communicator or window once, and reuse it.".into(),
-        "Barrier" => "Remove the barrier: messages and other collectives already order the ranks.".into(),
+        Action::Barrier => {
+            "Remove the barrier: messages and other collectives already order the ranks.".into()
+        }
         _ if size < SMALL_COLLECTIVE => {
             format!("Call it less often, with several values in one call, or {overlap}.")
         }
