@@ -4,13 +4,17 @@
 //! tree of merges, the real wire format and the real publishing. Rank 0 is a process of its own,
 //! so that its peak memory is not that of the others.
 
+#[path = "../tests/common/synthetic.rs"]
+#[expect(dead_code, reason = "the bench merges parts")]
+mod synthetic;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use mpiprof::profile::Profile;
 use mpiprof::profile::merge::{Merger, children_of};
-use mpiprof::profile::{Profile, synthetic};
 use mpiprof::publish::Destination;
 use mpiprof::settings::Settings;
 

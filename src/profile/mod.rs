@@ -13,7 +13,6 @@ mod nesting;
 mod ranks;
 mod saved;
 mod sites;
-pub mod synthetic;
 mod units;
 mod validate;
 

@@ -6,6 +6,8 @@ mod listing;
 mod ran;
 #[path = "../common/seeded.rs"]
 mod seeded;
+#[path = "../common/synthetic.rs"]
+mod synthetic;
 
 mod commands;
 mod jobs;

@@ -6,11 +6,12 @@
 use std::env;
 use std::path::Path;
 
-use mpiprof::profile::{Profile, synthetic};
+use mpiprof::profile::Profile;
 use mpiprof::publish::Destination;
 use mpiprof::settings::Settings;
 
 use crate::sandbox::Sandbox;
+use crate::synthetic;
 
 pub const UNSAVED: i32 = 9;
 

@@ -3,11 +3,12 @@
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use mpiprof::profile::{Profile, synthetic};
+use mpiprof::profile::Profile;
 use tempfile::TempDir;
 
 use crate::jobs::*;
 use crate::ran::{MPIPROF, Ran};
+use crate::synthetic;
 
 pub fn folder_with(profile: &Profile) -> TempDir {
     let folder = TempDir::new().unwrap();

@@ -9,6 +9,7 @@ use proptest::prelude::*;
 
 use crate::jobs::*;
 use crate::seeded::seeded;
+use crate::synthetic;
 
 /// Each rank's seconds in a collective write, and in the `write` beneath it.
 fn collective_write(ranks: &[(f64, f64)]) -> Profile {

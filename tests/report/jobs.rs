@@ -5,6 +5,8 @@ use mpiprof::report::csv::TABLES;
 use mpiprof::report::sections::SECTIONS;
 use mpiprof::report::{self, Selection};
 
+use crate::synthetic;
+
 pub fn seconds(seconds: f64) -> Nanos {
     Nanos::from_seconds(seconds)
 }

@@ -7,6 +7,8 @@ mod installed;
 mod ran;
 #[path = "../common/seeded.rs"]
 mod seeded;
+#[path = "../common/synthetic.rs"]
+mod synthetic;
 
 mod commands;
 mod damaged;

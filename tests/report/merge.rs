@@ -1,10 +1,11 @@
 //! Joining the ranks' parts gives the profile of the whole job, however they are grouped.
 
 use mpiprof::profile::merge::{Merger, children_of};
-use mpiprof::profile::{Profile, Spread, synthetic};
+use mpiprof::profile::{Profile, Spread};
 use proptest::prelude::*;
 
 use crate::seeded::seeded;
+use crate::synthetic;
 
 fn joined(parts: impl IntoIterator<Item = Profile>) -> Profile {
     let mut merger = Merger::default();

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::installed::{cache, installed};
 use crate::jobs::*;
 use crate::seeded::seeded;
+use crate::synthetic;
 
 #[derive(Debug, Deserialize)]
 struct Visit {

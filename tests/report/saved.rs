@@ -5,6 +5,7 @@ use std::path::Path;
 use mpiprof::profile::*;
 
 use crate::jobs::*;
+use crate::synthetic;
 
 fn refusal(bytes: &[u8]) -> String {
     load(bytes).unwrap_err().cause.to_string()

@@ -7,47 +7,47 @@ use std::ops::Range;
 
 use chrono::DateTime;
 
-use super::*;
+use mpiprof::profile::*;
 
 pub const RANKS_PER_NODE: u32 = 32;
 const SITES: usize = 100;
 const BINS: u64 = 50;
 const BIN_WIDTH: Nanos = Nanos(2_000_000_000);
 
-/// Name, short name, tag, calls, microseconds a call, and bytes out and in a call.
-type Row = (&'static str, &'static str, Tag, u64, u64, u64, u64);
+/// Name, tag, calls, microseconds a call, and bytes out and in a call.
+type Row = (&'static str, Tag, u64, u64, u64, u64);
 
 const FUNCTIONS: [Row; 30] = [
-    ("MPI_Allgather", "allgather", Tag::Collective, 100, 400, 64, 256),
-    ("MPI_Allreduce", "allreduce", Tag::Collective, 5000, 2000, 8, 8),
-    ("MPI_Alltoall", "alltoall", Tag::Collective, 100, 9000, 65536, 65536),
-    ("MPI_Barrier", "barrier", Tag::Collective, 200, 1500, 0, 0),
-    ("MPI_Bcast", "bcast", Tag::Collective, 300, 90, 0, 1024),
-    ("MPI_Gather", "gather", Tag::Collective, 100, 70, 512, 0),
-    ("MPI_Reduce", "reduce", Tag::Collective, 100, 60, 24, 0),
-    ("MPI_Irecv", "irecv", Tag::PointToPoint, 30000, 1, 0, 16384),
-    ("MPI_Isend", "isend", Tag::PointToPoint, 30000, 3, 16384, 0),
-    ("MPI_Recv", "recv", Tag::PointToPoint, 600, 250, 0, 100),
-    ("MPI_Send", "send", Tag::PointToPoint, 600, 2, 100, 0),
-    ("MPI_Iprobe", "iprobe", Tag::Wait, 20000, 1, 0, 0),
-    ("MPI_Test", "test", Tag::Wait, 10000, 1, 0, 0),
-    ("MPI_Wait", "wait", Tag::Wait, 600, 100, 0, 0),
-    ("MPI_Waitall", "waitall", Tag::Wait, 5000, 1200, 0, 0),
-    ("MPI_Comm_free", "cfree", Tag::Management, 1, 20, 0, 0),
-    ("MPI_Comm_split", "csplit", Tag::Management, 1, 800, 0, 0),
-    ("MPI_Init", "init", Tag::Management, 1, 300_000, 0, 0),
-    ("MPI_File_close", "mclose", Tag::CollectiveIo, 1, 5000, 0, 0),
-    ("MPI_File_open", "mopen", Tag::CollectiveIo, 1, 20000, 0, 0),
-    ("MPI_File_write_at_all", "ewritec", Tag::CollectiveIo, 10, 400_000, 8_000_000, 0),
-    ("MPI_File_read_at", "eread", Tag::IndependentIo, 4, 30000, 0, 1_000_000),
-    ("close", "close", Tag::Posix, 1, 100, 0, 0),
-    ("open", "open", Tag::Posix, 1, 900, 0, 0),
-    ("read", "read", Tag::Posix, 50, 200, 0, 4096),
-    ("write", "write", Tag::Posix, 1000, 800, 65536, 0),
-    ("close", "<close", Tag::BeneathCollectiveIo, 1, 1000, 0, 0),
-    ("open", "<open", Tag::BeneathCollectiveIo, 1, 4000, 0, 0),
-    ("write", "<write", Tag::BeneathCollectiveIo, 10, 250_000, 8_000_000, 0),
-    ("read", "<ncread", Tag::BeneathIndependentIo, 4, 28000, 0, 1_000_000),
+    ("MPI_Allgather", Tag::Collective, 100, 400, 64, 256),
+    ("MPI_Allreduce", Tag::Collective, 5000, 2000, 8, 8),
+    ("MPI_Alltoall", Tag::Collective, 100, 9000, 65536, 65536),
+    ("MPI_Barrier", Tag::Collective, 200, 1500, 0, 0),
+    ("MPI_Bcast", Tag::Collective, 300, 90, 0, 1024),
+    ("MPI_Gather", Tag::Collective, 100, 70, 512, 0),
+    ("MPI_Reduce", Tag::Collective, 100, 60, 24, 0),
+    ("MPI_Irecv", Tag::PointToPoint, 30000, 1, 0, 16384),
+    ("MPI_Isend", Tag::PointToPoint, 30000, 3, 16384, 0),
+    ("MPI_Recv", Tag::PointToPoint, 600, 250, 0, 100),
+    ("MPI_Send", Tag::PointToPoint, 600, 2, 100, 0),
+    ("MPI_Iprobe", Tag::Wait, 20000, 1, 0, 0),
+    ("MPI_Test", Tag::Wait, 10000, 1, 0, 0),
+    ("MPI_Wait", Tag::Wait, 600, 100, 0, 0),
+    ("MPI_Waitall", Tag::Wait, 5000, 1200, 0, 0),
+    ("MPI_Comm_free", Tag::Management, 1, 20, 0, 0),
+    ("MPI_Comm_split", Tag::Management, 1, 800, 0, 0),
+    ("MPI_Init", Tag::Management, 1, 300_000, 0, 0),
+    ("MPI_File_close", Tag::CollectiveIo, 1, 5000, 0, 0),
+    ("MPI_File_open", Tag::CollectiveIo, 1, 20000, 0, 0),
+    ("MPI_File_write_at_all", Tag::CollectiveIo, 10, 400_000, 8_000_000, 0),
+    ("MPI_File_read_at", Tag::IndependentIo, 4, 30000, 0, 1_000_000),
+    ("close", Tag::Posix, 1, 100, 0, 0),
+    ("open", Tag::Posix, 1, 900, 0, 0),
+    ("read", Tag::Posix, 50, 200, 0, 4096),
+    ("write", Tag::Posix, 1000, 800, 65536, 0),
+    ("close", Tag::BeneathCollectiveIo, 1, 1000, 0, 0),
+    ("open", Tag::BeneathCollectiveIo, 1, 4000, 0, 0),
+    ("write", Tag::BeneathCollectiveIo, 10, 250_000, 8_000_000, 0),
+    ("read", Tag::BeneathIndependentIo, 4, 28000, 0, 1_000_000),
 ];
 
 /// The whole job.
@@ -130,7 +130,7 @@ fn host(rank: u32) -> String {
 }
 
 fn with_calls_shared(mut row: Row, parts: u64, part: usize) -> Row {
-    row.3 = share(row.3, parts, part as u64);
+    row.2 = share(row.2, parts, part as u64);
     row
 }
 
@@ -140,7 +140,7 @@ fn share(total: u64, parts: u64, part: u64) -> u64 {
 
 /// Calls take up to 35% longer on some ranks than on others.
 fn call_time(row: &Row, rank: u32) -> Nanos {
-    Nanos(row.4 * (1000 + 50 * u64::from(rank % 8)))
+    Nanos(row.3 * (1000 + 50 * u64::from(rank % 8)))
 }
 
 fn tally(row: &Row, rank: u32) -> Tally {
@@ -156,7 +156,7 @@ fn tally(row: &Row, rank: u32) -> Tally {
 }
 
 fn tagged(tags: fn(Tag) -> bool, rank: u32) -> Tally {
-    FUNCTIONS.iter().filter(|row| tags(row.2) && row.1 != "init").map(|row| tally(row, rank)).sum()
+    FUNCTIONS.iter().filter(|row| tags(row.1) && row.0 != "MPI_Init").map(|row| tally(row, rank)).sum()
 }
 
 fn spread(ranks: Range<u32>, tally_on: &dyn Fn(u32) -> Tally) -> Spread {
@@ -175,7 +175,7 @@ fn spread(ranks: Range<u32>, tally_on: &dyn Fn(u32) -> Tally) -> Spread {
 }
 
 fn function(row: &Row, ranks: Range<u32>) -> Function {
-    let &(name, _, tag, calls, _, bytes_out, bytes_in) = row;
+    let &(name, tag, calls, _, bytes_out, bytes_in) = row;
     let mut latency = std::collections::BTreeMap::new();
     ranks.clone().for_each(|rank| *latency.entry(call_time(row, rank)).or_default() += calls);
     let sizes = |bytes| {
@@ -195,9 +195,9 @@ fn function(row: &Row, ranks: Range<u32>) -> Function {
 fn file(path: String, layer: Layer, ranks: Range<u32>, tags: fn(Tag) -> bool) -> FileUse {
     let mut counts = FileCounts { opens: ranks.len() as u64, ..FileCounts::default() };
     counts.collective_opens = if layer == Layer::Mpiio { counts.opens } else { 0 };
-    for row in FUNCTIONS.iter().filter(|row| tags(row.2)) {
+    for row in FUNCTIONS.iter().filter(|row| tags(row.1)) {
         let Tally { calls, time, bytes_out, bytes_in, .. } = ranks.clone().map(|rank| tally(row, rank)).sum();
-        let size = row.5 + row.6;
+        let size = row.4 + row.5;
         if size == 0 {
             counts.metadata_time += time;
             continue;
@@ -206,8 +206,8 @@ fn file(path: String, layer: Layer, ranks: Range<u32>, tags: fn(Tag) -> bool) ->
         transfers.sizes[SIZE_BIN_EDGES.partition_point(|&edge| edge < size)] = calls;
         transfers.sequential = if layer == Layer::Posix { calls - counts.opens } else { 0 };
         transfers.consecutive = transfers.sequential;
-        transfers.collective = if row.2 == Tag::CollectiveIo { calls } else { 0 };
-        if row.5 > 0 { counts.write.add(&transfers) } else { counts.read.add(&transfers) }
+        transfers.collective = if row.1 == Tag::CollectiveIo { calls } else { 0 };
+        if row.4 > 0 { counts.write.add(&transfers) } else { counts.read.add(&transfers) }
     }
     let (first_open, last_access) = (Nanos(1_000_000), Nanos(BINS * BIN_WIDTH.0));
     let spread = spread(ranks, &|rank| tagged(tags, rank));
