@@ -1,4 +1,5 @@
-//! Times `mpiprof place` on jobs of 100,000 ranks: `cargo bench --bench placement`.
+//! What grid detection gains over METIS alone, and the time of `mpiprof place` and of the report's
+//! search on jobs of 100,000 ranks: `cargo bench --bench placement`.
 
 #[path = "../tests/report/patterns.rs"]
 mod patterns;
@@ -6,6 +7,8 @@ mod patterns;
 use std::fs::File;
 use std::process::Command;
 
+use mpiprof::analysis::Analysis;
+use mpiprof::analysis::placement::{Advice, Job, Objective};
 use mpiprof::profile::Nanos;
 use patterns::{Stencil, clustered, job_of, mesh, shuffled};
 
@@ -22,7 +25,39 @@ fn childrens_seconds() -> f64 {
     [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
 }
 
+/// Prints how many more bytes leave their nodes when the search is not told of the grid.
+fn compare_with_metis_alone() {
+    for (sizes, reach, per_node) in [
+        ([16, 16, 1], 1, 16),
+        ([64, 64, 1], 1, 64),
+        ([400, 250, 1], 1, 100),
+        ([8, 8, 8], 1, 32),
+        ([16, 16, 16], 1, 64),
+        ([16, 16, 16], 1, 48),
+        ([32, 32, 32], 1, 128),
+        ([32, 32, 32], 3, 64),
+        ([50, 50, 40], 1, 100),
+    ] {
+        let stencil = Stencil { sizes, periodic: [true; 3], reach, cells: [32; 3] };
+        let profile = job_of(stencil.ranks(), per_node, &stencil.transfers());
+        let mut job = Job::of(&Analysis::of(&profile)).unwrap();
+        let cuts = |job: &Job| {
+            let nodes = job.measured.sizes();
+            let placed = Advice::on(job, &nodes, Objective::Messages, None).placement;
+            [placed, job.quickly_placed(&nodes)].map(|placement| job.off_node(&placement).0 as f64)
+        };
+        let with_grid = cuts(&job);
+        job.grid = None;
+        let without = cuts(&job);
+        let [place, report] = [0, 1].map(|search| 100.0 * (without[search] / with_grid[search] - 1.0));
+        println!(
+            "{sizes:?}, reach {reach}, {per_node} a node: {place:+.1}% in place, {report:+.1}% in the report"
+        );
+    }
+}
+
 fn main() {
+    compare_with_metis_alone();
     let stencil = |sizes, reach, cells| {
         shuffled(RANKS, &Stencil { sizes, periodic: [true; 3], reach, cells: [cells; 3] }.transfers(), 0)
     };
@@ -33,6 +68,7 @@ fn main() {
         ("3-D, 27 equal points", stencil([50, 50, 40], 3, 1)),
         ("unstructured mesh", mesh(RANKS, 0)),
         ("random", clustered(RANKS, 1, 1.0, 0)),
+        ("random, 40 peers", (0..10).flat_map(|seed| clustered(RANKS, 1, 1.0, seed)).collect()),
     ];
     let file = tempfile::NamedTempFile::new().unwrap();
     for (name, transfers) in patterns {
@@ -40,6 +76,12 @@ fn main() {
         let mut random = fastrand::Rng::with_seed(0);
         profile.ranks.iter_mut().for_each(|rank| rank.wall = Nanos::from_seconds(1.0 + random.f64()));
         profile.write_json(File::create(&file).unwrap()).unwrap();
+        let start = childrens_seconds();
+        let mut report = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
+        assert!(
+            report.args(["report", "--sections=network"]).arg(file.path()).output().unwrap().status.success()
+        );
+        println!("{name:22}{:20}{:5.1} s", "report", childrens_seconds() - start);
         for options in ["--by messages", "--by load", "--by hybrid", "--ranks-per-node 4"] {
             let mut place = Command::new(env!("CARGO_BIN_EXE_mpiprof"));
             let start = childrens_seconds();

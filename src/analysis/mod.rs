@@ -8,7 +8,6 @@ pub mod arithmetic;
 pub mod balance;
 pub mod bands;
 pub mod binding;
-#[cfg(feature = "cli")]
 pub mod diff;
 pub mod file_names;
 pub mod files;

@@ -2,21 +2,16 @@
 #![forbid(unsafe_code)]
 
 mod brief;
-#[cfg(feature = "cli")]
 pub mod csv;
-#[cfg(feature = "cli")]
 pub mod diff;
 pub mod findings;
 pub mod format;
 pub mod html;
-#[cfg(feature = "cli")]
 pub mod orders;
 pub mod page;
-#[cfg(feature = "cli")]
 pub mod placement;
 pub mod sections;
 pub mod table;
-#[cfg(feature = "cli")]
 pub mod top;
 pub mod totals;
 

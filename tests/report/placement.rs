@@ -50,7 +50,7 @@ fn any_stencil_is_detected_and_cut_into_its_best_blocks_even_by_the_quick_search
         let profile = job_of(ranks, per_node, &transfers);
         let job = Job::of(&Analysis::of(&profile)).unwrap();
         assert!(Lattice::detect(&job.graph).is_some(), "{stencil:?}");
-        let placed = job.quickly_placed();
+        let placed = job.quickly_placed(&job.measured.sizes());
         let (ours, blocks) =
             (off_node(&transfers, |rank| placed.node_of(rank)), best_blocks(&stencil, per_node));
         assert!(ours <= blocks, "{ours} > {blocks} for {per_node} a node on {stencil:?}");

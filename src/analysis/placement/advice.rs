@@ -2,7 +2,7 @@
 
 use super::exchange::{Exchange, LoadPrice};
 use super::partition::Partitioner;
-use super::{Job, Lattice, Placement, Shape, fewest_bytes, load, quick};
+use super::{Job, Placement, Shape, load};
 use crate::profile::Bytes;
 
 /// The steps for each stage of the search. They take about half a second.
@@ -62,8 +62,7 @@ impl Advice {
         let arranged = arranged.map(|(_, known)| known.arranged_like(sizes));
         let fitting: Vec<_> = arranged.filter(|known| known.sizes() == sizes).collect();
 
-        let lattice = Lattice::detect(&job.graph);
-        let by_messages = || by_messages(job, lattice.as_ref(), sizes, &fitting);
+        let by_messages = || by_messages(job, sizes, &fitting);
         let found = match objective {
             Objective::Messages => vec![by_messages()],
             Objective::Load => vec![by_load(job, sizes)],
@@ -71,15 +70,16 @@ impl Advice {
         };
         // The run's placement competes unless it had more nodes, or fuller ones, than were asked for.
         let could_stay = job.hosts.len() <= nodes && job.measured.sizes().iter().max() <= sizes.iter().max();
-        let offers = could_stay.then(|| job.measured.clone()).into_iter().chain(fitting).chain(found);
-        let costs = offers.map(|offer| (objective.cost(&Row::of(Order::Suggested, job, &offer)), offer));
-        let (_, best) = costs.min_by_key(|(cost, _)| *cost).expect("each search makes an offer");
+        let candidates = could_stay.then(|| job.measured.clone()).into_iter().chain(fitting).chain(found);
+        let costs = candidates
+            .map(|candidate| (objective.cost(&Row::of(Order::Suggested, job, &candidate)), candidate));
+        let (_, best) = costs.min_by_key(|(cost, _)| *cost).expect("each search gives a candidate");
 
         let unchanged = could_stay && best == job.measured;
         let placement = if unchanged { best } else { best.arranged_like(sizes) };
         known.push((Order::Suggested, placement.clone()));
         let rows = known.iter().map(|(order, placement)| Row::of(*order, job, placement)).collect();
-        Self { placement, unchanged, grid: lattice.map(|lattice| lattice.shape), rows }
+        Self { placement, unchanged, grid: job.grid.as_ref().map(|grid| grid.shape), rows }
     }
 }
 
@@ -107,22 +107,21 @@ impl Objective {
     }
 }
 
-fn by_messages(job: &Job, lattice: Option<&Lattice>, sizes: &[usize], known: &[Placement]) -> Placement {
+fn by_messages(job: &Job, sizes: &[usize], known: &[Placement]) -> Placement {
     let graph = &job.graph;
-    // The very search that the report made, so that what it promised is kept.
-    let as_reported = Vec::from_iter((job.measured.sizes() == sizes).then(|| job.measured.clone()));
-    let quick = quick(graph, lattice, sizes, as_reported);
+    // Starting from the report's result keeps what the report promised.
+    let quick = job.quickly_placed(sizes);
     if graph.cut(&quick) == 0 {
         return quick;
     }
     // On a grid the blocks are hard to beat.
-    let budget = if lattice.is_some() { BUDGET } else { 2 * BUDGET };
+    let budget = if job.grid.is_some() { BUDGET } else { 2 * BUDGET };
     let mut partitioner = Partitioner::new();
     let fresh = partitioner.best_fresh(graph, sizes, budget / 2);
-    let start = fewest_bytes(graph, known.iter().cloned().chain([quick, fresh]));
+    let start = graph.best_of(known.iter().cloned().chain([quick, fresh]));
     let polished = partitioner.polish(graph, start.clone(), budget);
-    // Tidy blocks are not given up for something that is merely as good.
-    fewest_bytes(graph, [start, polished])
+    // On a tie the start wins, so a grid keeps its regular blocks.
+    graph.best_of([start, polished])
 }
 
 fn by_load(job: &Job, sizes: &[usize]) -> Placement {
@@ -135,14 +134,14 @@ fn by_both(job: &Job, by_messages: Placement, by_load: Placement) -> Vec<Placeme
     let total: f64 = job.loads.iter().sum();
     // At weight 1, a squared relative deviation of the nodes' loads costs as much as that share of the bytes.
     let unit = job.bytes.0 as f64 * by_load.members().len() as f64 / total.powi(2).max(1e-18);
-    let mut offers = vec![by_messages.clone(), by_load.clone()];
+    let mut candidates = vec![by_messages.clone(), by_load.clone()];
     let falling = WEIGHTS.into_iter().rev().collect();
     for (start, weights) in [(by_messages, WEIGHTS.to_vec()), (by_load, falling)] {
         let mut exchange = Exchange::new(&job.graph, start);
         for weight in weights {
             exchange.settle(Some(LoadPrice { loads: &job.loads, bytes: weight * unit }), BUDGET / 8);
-            offers.push(exchange.placement.clone());
+            candidates.push(exchange.placement.clone());
         }
     }
-    offers
+    candidates
 }

@@ -58,12 +58,24 @@ impl Graph {
         })
     }
 
+    /// Each pair once, the most bytes first.
+    pub fn heaviest_edges(&self) -> Vec<(u32, u32, Weight)> {
+        let mut edges: Vec<_> = self.edges().collect();
+        edges.sort_by_key(|edge| std::cmp::Reverse(edge.2));
+        edges
+    }
+
     /// The bytes between ranks on different nodes.
     pub fn cut(&self, placement: &Placement) -> Weight {
         self.edges()
             .filter(|&(a, b, _)| placement.node_of(a) != placement.node_of(b))
             .map(|edge| edge.2)
             .sum()
+    }
+
+    /// The first of the placements with the smallest cut. There must be one.
+    pub fn best_of(&self, placements: impl IntoIterator<Item = Placement>) -> Placement {
+        placements.into_iter().min_by_key(|placement| self.cut(placement)).expect("there is a placement")
     }
 }
 

@@ -1,5 +1,8 @@
 //! What a profile says about placement.
 
+use super::blocks::best_blocks;
+use super::exchange::Exchange;
+use super::partition::Partitioner;
 use super::{Graph, Lattice, Placement, Weight};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
@@ -22,6 +25,8 @@ pub enum JobError {
 
 pub struct Job<'a> {
     pub graph: Graph,
+    /// The grid that the heaviest links form, if they form one.
+    pub grid: Option<Lattice>,
     /// Of all point-to-point messages, with those that ranks sent to themselves.
     pub bytes: Bytes,
     /// The computation time of each rank, in seconds.
@@ -55,11 +60,11 @@ impl<'a> Job<'a> {
             hosts.sort_by_key(|host| std::cmp::Reverse(host.ranks.len()));
         }
         let sizes: Vec<usize> = hosts.iter().map(|host| host.ranks.len()).collect();
+        let graph =
+            Graph::new(ranks.len(), transfers().map(|(from, to, bytes)| (from, to, bytes.0 as Weight)));
         Ok(Self {
-            graph: Graph::new(
-                ranks.len(),
-                transfers().map(|(from, to, bytes)| (from, to, bytes.0 as Weight)),
-            ),
+            grid: Lattice::detect(&graph),
+            graph,
             bytes,
             loads: analysis.ranks.iter().map(|rank| rank.split.compute.seconds()).collect(),
             measured: Placement::filled(in_order(&hosts), &sizes),
@@ -75,9 +80,21 @@ impl<'a> Job<'a> {
         ratio((self.bytes - self.off_node(placement)).0, self.bytes.0)
     }
 
-    /// A quick placement on the run's own nodes. `mpiprof place` does at least as well.
-    pub fn quickly_placed(&self) -> Placement {
-        let lattice = Lattice::detect(&self.graph);
-        super::quick(&self.graph, lattice.as_ref(), &self.measured.sizes(), vec![self.measured.clone()])
+    /// The short search that the report makes: the best of the run's placement, SMP order, and the
+    /// grid's blocks or else one METIS partition, refined. `mpiprof place` starts from it.
+    pub fn quickly_placed(&self, sizes: &[usize]) -> Placement {
+        const BUDGET: usize = 10_000_000;
+        /// METIS gets only the heaviest pairs, which bounds its time on a large job with many peers.
+        const MOST_PAIRS: usize = 400_000;
+        let measured = (self.measured.sizes() == sizes).then(|| self.measured.clone());
+        let blocks = self.grid.as_ref().and_then(|grid| best_blocks(&self.graph, grid, sizes));
+        let found = blocks.unwrap_or_else(|| {
+            let heaviest = self.graph.heaviest_edges().into_iter().take(MOST_PAIRS);
+            Partitioner::new().fresh(&Graph::new(self.graph.ranks(), heaviest), sizes, BUDGET)
+        });
+        let start = self.graph.best_of(measured.into_iter().chain([found, Placement::smp(sizes)]));
+        let mut exchange = Exchange::new(&self.graph, start);
+        exchange.settle(None, BUDGET);
+        exchange.placement
     }
 }

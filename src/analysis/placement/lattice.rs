@@ -4,8 +4,6 @@
 //! over the ranks. The heaviest that many links are kept, so light traffic beside the stencil does
 //! no harm. Where the spread fits too, the grid is laid over them point by point.
 
-use std::cmp::Reverse;
-
 use super::graph::{Graph, Weight};
 
 type Point = [usize; 3];
@@ -30,8 +28,7 @@ impl Lattice {
     pub fn detect(graph: &Graph) -> Option<Self> {
         /// A pattern that looks like many grids and is none gets this many trial steps.
         const BUDGET: usize = 4_000_000;
-        let mut edges: Vec<_> = graph.edges().collect();
-        edges.sort_by_key(|edge| Reverse(edge.2));
+        let edges = graph.heaviest_edges();
         let mut hypotheses: Vec<_> =
             Shape::all(graph.ranks()).map(|shape| (shape.signature(), shape)).collect();
         // Programs prefer grids that are nearly cubes.
@@ -149,13 +146,14 @@ impl<'a> Overlay<'a> {
 
     fn lay(&mut self, shape: Shape, budget: &mut usize) -> Option<Lattice> {
         /// In a true grid a wrong choice shows within a few points.
-        const PATIENCE: usize = 500;
+        const MOST_FRUITLESS_STEPS: usize = 500;
+        /// The first 3 x 3 x 3 points fix the axes, so they are checked more thoroughly.
         const CORNER: usize = 27;
         let (mut growth, mut order) = (shape.growth(), Vec::new());
         // For each point that has been reached, the ranks that are still to be tried there.
         let mut untried: Vec<Vec<u32>> = Vec::new();
         let mut stalled = 0;
-        while stalled < PATIENCE && *budget > 0 {
+        while stalled < MOST_FRUITLESS_STEPS && *budget > 0 {
             if untried.len() == order.len() {
                 let Some(point) = growth.next() else { return Some(self.lattice(shape)) };
                 order.push(point);
@@ -170,7 +168,7 @@ impl<'a> Overlay<'a> {
                 }
                 untried.pop();
             }
-            stalled = if untried.is_empty() { PATIENCE } else { stalled + 1 };
+            stalled = if untried.is_empty() { MOST_FRUITLESS_STEPS } else { stalled + 1 };
             *budget -= 1;
         }
         order.into_iter().for_each(|point| self.put(shape.index(point), None));

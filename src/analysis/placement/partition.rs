@@ -33,7 +33,7 @@ impl Partitioner {
         while tries.len() < MOST_TRIES && self.steps < limit {
             tries.push(self.fresh(graph, sizes, budget));
         }
-        super::fewest_bytes(graph, tries)
+        graph.best_of(tries)
     }
 
     /// Partitions a few neighbouring nodes afresh, again and again, and keeps what is no worse.
@@ -66,7 +66,8 @@ impl Partitioner {
         whole.placement
     }
 
-    fn fresh(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
+    /// One partition, refined for up to `budget` steps.
+    pub fn fresh(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
         let mut exchange = Exchange::new(graph, Placement::filled(self.order(graph, sizes), sizes));
         exchange.settle(None, budget);
         self.steps += exchange.steps;

@@ -30,7 +30,7 @@ impl Reordering {
         let summary = &analysis.summary;
         let has_choice = summary.nodes > 1 && summary.nodes < analysis.ranks.len();
         let job = has_choice.then(|| Job::of(analysis))?.ok()?;
-        let better = job.quickly_placed();
+        let better = job.quickly_placed(&job.measured.sizes());
         let saved = job.off_node(&job.measured) - job.off_node(&better);
         (saved > Bytes(0)).then(|| Self {
             measured_share: job.on_node_share(&job.measured),
