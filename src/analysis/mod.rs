@@ -4,7 +4,6 @@
 //! topic from it, as plain structs.
 #![forbid(unsafe_code)]
 
-pub mod arithmetic;
 pub mod balance;
 pub mod bands;
 pub mod binding;
@@ -35,8 +34,9 @@ use std::cell::OnceCell;
 
 use crate::profile::{Nanos, Profile};
 
+pub use crate::profile::{Group, Split, arithmetic};
 pub use rank_set::RankSet;
-pub use ranks::{Group, RankFigures, Split};
+pub use ranks::RankFigures;
 pub use summary::Summary;
 
 pub struct Analysis<'a> {
@@ -50,7 +50,7 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn of(profile: &'a Profile) -> Self {
-        let ranks = ranks::figures(profile);
+        let ranks = Vec::from_iter(profile.ranks.iter().map(|rank| RankFigures::of(rank, profile)));
         let summary = Summary::of(profile, &ranks);
         Self { profile, ranks, summary, reordering: OnceCell::new() }
     }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::arithmetic::{first_max, mean, rate, share};
-use super::ranks::{Flow, Groups};
+use super::ranks::Flow;
 use super::{Group, RankFigures, Split};
-use crate::profile::{Bytes, Nanos, Profile, WorldRank};
+use crate::profile::{Bytes, Groups, Nanos, Profile, WorldRank};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {

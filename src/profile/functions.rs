@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::meaning::{Action, Meaning, row_of};
-use super::{Bytes, Nanos, RankCost, WorldRank};
+use super::{Bytes, Nanos, WorldRank};
 
 /// An index into [`Profile::functions`](super::Profile::functions).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -158,6 +158,15 @@ impl Tally {
     pub fn cost_on(&self, rank: WorldRank) -> RankCost {
         RankCost { rank, time: self.time, bytes: self.bytes() }
     }
+}
+
+/// What one rank spent on a function, a site or a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RankCost {
+    pub rank: WorldRank,
+    pub time: Nanos,
+    /// In both directions.
+    pub bytes: Bytes,
 }
 
 impl std::iter::Sum for Tally {

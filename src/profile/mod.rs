@@ -4,8 +4,11 @@
 //! attributes that skip or flatten fields must not be used here.
 #![forbid(unsafe_code)]
 
+pub mod arithmetic;
 mod files;
 mod functions;
+mod groups;
+mod head;
 mod machine;
 mod meaning;
 pub mod merge;
@@ -21,6 +24,8 @@ use serde::{Deserialize, Serialize};
 
 pub use files::*;
 pub use functions::*;
+pub use groups::*;
+pub use head::{Head, Totals};
 pub use machine::*;
 pub use meaning::*;
 pub use ranks::*;

@@ -1,4 +1,4 @@
-//! The saved form of a profile: JSON that begins with the format's name and version.
+//! The saved form of a profile: JSON that begins with the format's name, its version and the [`Head`].
 //!
 //! It is read as a stream in one pass, so a large profile is never in memory twice and a pipe
 //! serves as well as a file. `doc/profile-format.md` describes it.
@@ -8,13 +8,15 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, MapAccess, Visitor};
+use serde::ser::SerializeMap;
+use serde::{Deserializer, Serializer};
 
-use super::Profile;
 use super::meaning::{Action, row_of};
 use super::nesting::{MOST_LEVELS, Shallow};
+use super::{Head, Profile, Totals};
 
 const FORMAT: &str = "mpiprof-profile";
 const VERSION: u64 = 1;
@@ -40,8 +42,6 @@ pub enum LoadCause {
     TextReport(PathBuf),
     #[error("it is a page or other markup; give the profile, whose name ends in .json")]
     Markup,
-    #[error("it was saved as UTF-16; save it as UTF-8")]
-    Utf16,
     #[error("it is compressed; unpack it first")]
     Compressed,
     #[error("it is not an mpiprof profile")]
@@ -59,22 +59,31 @@ pub enum LoadCause {
 impl Profile {
     /// Writes the saved form, through a buffer of its own.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Saved<'a> {
-            format: &'static str,
-            version: u64,
-            #[serde(flatten)]
-            profile: &'a Profile,
-        }
+        let Self { run, functions, ranks, nodes, files, sites, communicators, regions } = self;
         let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
-        serde_json::to_writer(&mut out, &Saved { format: FORMAT, version: VERSION, profile: self })?;
+        let mut json = serde_json::Serializer::new(&mut out);
+        let mut members = json.serialize_map(None)?;
+        members.serialize_entry("format", FORMAT)?;
+        members.serialize_entry("version", &VERSION)?;
+        members.serialize_entry("run", run)?;
+        members.serialize_entry("totals", &Totals::of(self))?;
+        members.serialize_entry("functions", functions)?;
+        members.serialize_entry("ranks", ranks)?;
+        members.serialize_entry("nodes", nodes)?;
+        members.serialize_entry("files", files)?;
+        members.serialize_entry("sites", sites)?;
+        members.serialize_entry("communicators", communicators)?;
+        members.serialize_entry("regions", regions)?;
+        members.end()?;
         out.write_all(b"\n")?;
         out.flush()
     }
 
     /// Reads the saved form. What it returns has passed [`Profile::validate`].
     pub fn load(path: &Path) -> Result<Self, LoadError> {
-        let mut profile = read(path).map_err(|cause| LoadError { path: path.to_owned(), cause })?;
+        let failed = |cause| LoadError { path: path.to_owned(), cause };
+        let mut profile: Self = read(path, Extent::Whole).map_err(failed)?;
+        profile.validate().map_err(|breach| failed(LoadCause::Damaged(breach)))?;
         for function in &mut profile.functions {
             if function.meaning.action == Action::Unknown
                 && let Some((_, meaning)) = row_of(&function.name)
@@ -86,26 +95,37 @@ impl Profile {
     }
 }
 
-fn read(path: &Path) -> Result<Profile, LoadCause> {
+impl Head {
+    /// Reads a saved profile up to the end of its head. Damage beyond that goes unnoticed.
+    pub fn load(path: &Path) -> Result<Self, LoadError> {
+        read(path, Extent::Head).map_err(|cause| LoadError { path: path.to_owned(), cause })
+    }
+}
+
+/// How much of a file to read.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Head,
+    Whole,
+}
+
+fn read<T: DeserializeOwned>(path: &Path, extent: Extent) -> Result<T, LoadCause> {
     let file = File::open(path)?;
     if file.metadata()?.len() > MAX_FILE_BYTES {
         return Err(LoadCause::TooLarge);
     }
     // A pipe has no length to check beforehand.
     let mut limited = file.take(MAX_FILE_BYTES);
-    let mut shallow = Shallow::new(&mut limited);
+    let mut shallow = Shallow::new(DecodeReaderBytes::new(&mut limited));
     let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut shallow);
     match input.fill_buf()? {
         [] => return Err(LoadCause::Empty),
         [b'=', b'=', b'>', ..] => return Err(LoadCause::TextReport(saved_beside(path))),
         [b'<', ..] => return Err(LoadCause::Markup),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Err(LoadCause::Utf16),
         [0x1f, 0x8b, ..] => return Err(LoadCause::Compressed),
-        // The byte order mark that Windows editors add.
-        [0xef, 0xbb, 0xbf, ..] => input.consume(3),
         _ => {}
     }
-    match parse(input) {
+    match parse(input, extent) {
         Err(LoadCause::Truncated) if shallow.is_too_deep() => Err(LoadCause::TooDeep),
         Err(LoadCause::Truncated) if limited.limit() == 0 => Err(LoadCause::TooLarge),
         parsed => parsed,
@@ -117,18 +137,22 @@ fn saved_beside(report: &Path) -> PathBuf {
     if own.is_file() { own } else { report.with_extension("json") }
 }
 
-fn parse(input: impl Read) -> Result<Profile, LoadCause> {
-    let mut header = Header::default();
+fn parse<T: DeserializeOwned>(input: impl Read, extent: Extent) -> Result<T, LoadCause> {
+    let mut found = Found { extent, format: None, version: None, has_run: false, value: None };
     let mut json = serde_json::Deserializer::from_reader(input);
-    let parsed = json.deserialize_map(&mut header).and_then(|profile| json.end().map(|()| profile));
-    match (parsed, header.version) {
-        (Err(error), _) if error.is_io() => Err(LoadCause::Io(error.into())),
-        (Err(error), _) if error.is_eof() => Err(LoadCause::Truncated),
-        _ if header.format.as_deref() != Some(FORMAT) => Err(LoadCause::Foreign),
-        (_, Some(version)) if version > VERSION => Err(LoadCause::Newer(version)),
-        (Err(error), _) => Err(LoadCause::Damaged(describe(&error))),
-        (Ok(profile), Some(VERSION)) => profile.validate().map(|()| profile).map_err(LoadCause::Damaged),
-        (Ok(_), _) => Err(LoadCause::Damaged("it names no known format version".into())),
+    let mut parsed = json.deserialize_map(&mut found).and_then(|()| json.end());
+    if extent == Extent::Head && found.value.is_some() {
+        // The parser's error is only about the members that were left unread.
+        parsed = Ok(());
+    }
+    match (parsed, found.version, found.value) {
+        (Err(error), ..) if error.is_io() => Err(LoadCause::Io(error.into())),
+        (Err(error), ..) if error.is_eof() => Err(LoadCause::Truncated),
+        _ if found.format.as_deref() != Some(FORMAT) => Err(LoadCause::Foreign),
+        (_, Some(version), _) if version > VERSION => Err(LoadCause::Newer(version)),
+        (Err(error), ..) => Err(LoadCause::Damaged(describe(&error))),
+        (Ok(()), Some(VERSION), Some(value)) => Ok(value),
+        (Ok(()), ..) => Err(LoadCause::Damaged("it names no known format version".into())),
     }
 }
 
@@ -140,39 +164,47 @@ fn describe(error: &serde_json::Error) -> String {
     cause.map(|c| if c.is_control() { '?' } else { c }).chain(place.chars()).collect()
 }
 
-#[derive(Default)]
-struct Header {
+/// What has been read so far. It outlasts an error, so that the error's cause can be named.
+struct Found<T> {
+    extent: Extent,
     format: Option<String>,
     version: Option<u64>,
+    has_run: bool,
+    value: Option<T>,
 }
 
-impl<'de> Visitor<'de> for &mut Header {
-    type Value = Profile;
+impl<'de, T: DeserializeOwned> Visitor<'de> for &mut Found<T> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a profile")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Profile, A::Error> {
-        Profile::deserialize(MapAccessDeserializer::new(WithoutHeader { header: self, members }))
+    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<(), A::Error> {
+        self.value = Some(T::deserialize(MapAccessDeserializer::new(Members { found: self, members }))?);
+        Ok(())
     }
 }
 
-/// The top-level members, less those of the header, which it sets aside wherever they stand.
-struct WithoutHeader<'a, A> {
-    header: &'a mut Header,
+/// The top-level members, less `format` and `version`, which it sets aside wherever they stand.
+struct Members<'a, T, A> {
+    found: &'a mut Found<T>,
     members: A,
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for WithoutHeader<'_, A> {
+impl<'de, T, A: MapAccess<'de>> MapAccess<'de> for Members<'_, T, A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
+        let found = &mut *self.found;
         while let Some(key) = self.members.next_key::<String>()? {
+            let may_stop = found.has_run && found.format.is_some() && found.version.is_some();
+            found.has_run |= key == "run";
             match key.as_str() {
-                "format" => self.header.format = self.members.next_value()?,
-                "version" => self.header.version = self.members.next_value()?,
-                _ if self.header.version > Some(VERSION) => return Err(de::Error::custom("a newer version")),
+                "format" => found.format = self.members.next_value()?,
+                "version" => found.version = self.members.next_value()?,
+                _ if found.version > Some(VERSION) => return Err(de::Error::custom("a newer version")),
+                key if found.extent == Extent::Head && may_stop && key != "totals" => break,
                 _ => return seed.deserialize(key.into_deserializer()).map(Some),
             }
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, FunctionId, Nanos, Tally, WorldRank};
+use super::{Bytes, FunctionId, Nanos, RankCost, Tally};
 
 /// The calls of one function from one place, over all ranks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,14 +44,6 @@ impl Spread {
     pub fn of_one(cost: RankCost) -> Self {
         Self { ranks: 1, fastest: cost, slowest: cost, time_variance: 0.0, bytes_variance: 0.0 }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct RankCost {
-    pub rank: WorldRank,
-    pub time: Nanos,
-    /// In both directions.
-    pub bytes: Bytes,
 }
 
 /// Communication on all the communicators of one name and size. A wait counts towards the

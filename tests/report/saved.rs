@@ -63,6 +63,45 @@ fn an_editors_or_jqs_copy_loads_alike() {
     sorted["note"] = "a member that this version does not know".into();
     let copy = format!("\u{feff}{sorted:#}\n\n").replace('\n', "\r\n");
     assert_eq!(load(copy.as_bytes()).unwrap(), profile);
+    assert_eq!(head(copy.as_bytes()).unwrap(), head(&json(&profile)).unwrap());
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_eq!(load(&Vec::from_iter(copy.encode_utf16().flat_map(bytes_of))).unwrap(), profile);
+    }
+}
+
+fn head(bytes: &[u8]) -> Result<Head, LoadError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Head::load(file.path())
+}
+
+#[test]
+fn the_head_has_the_summarys_figures_and_needs_nothing_after_it() {
+    let profile = everything();
+    let saved = String::from_utf8(json(&profile)).unwrap();
+    let length = saved.find(r#""functions":"#).unwrap() + r#""functions":"#.len();
+    assert!(length < 1000);
+    let summary = mpiprof::analysis::Analysis::of(&profile).summary;
+    let totals = Totals {
+        wall: seconds(100.0),
+        summed: summary.summed,
+        sent: summary.sent.bytes,
+        received: summary.received.bytes,
+        written: summary.written.bytes,
+        read: summary.read.bytes,
+    };
+    assert_eq!(head(&saved.as_bytes()[..length]).unwrap(), Head { run: profile.run, totals: Some(totals) });
+    assert!(matches!(head(&saved.as_bytes()[..length - 30]).unwrap_err().cause, LoadCause::Truncated));
+    assert!(matches!(head(br#"{"format":"other"}"#).unwrap_err().cause, LoadCause::Foreign));
+    let newer = saved.replace(r#""version":1"#, r#""version":2"#);
+    assert!(matches!(head(newer.as_bytes()).unwrap_err().cause, LoadCause::Newer(2)));
+}
+
+#[test]
+fn the_totals_of_an_older_profile_are_unknown() {
+    let saved = include_str!("version-1.json");
+    let head = head(&saved.as_bytes()[..saved.find(r#""ranks":"#).unwrap()]).unwrap();
+    assert_eq!(head, Head { run: load(saved.as_bytes()).unwrap().run, totals: None });
 }
 
 #[test]
@@ -83,7 +122,6 @@ fn other_files_are_named_for_what_they_are() {
     assert!(refusal(br#"{"format":"mpiprof-profile","version":2,"run":7}"#).contains("format version 2"));
     assert!(refusal(br#"{"format":"mpiprof-profile","version":1,"run":7}"#).contains("damaged"));
     assert!(refusal(b"\x1f\x8b\x08").contains("compressed"));
-    assert!(refusal(b"\xff\xfe{\0").contains("UTF-16"));
     assert!(refusal(page(&everything()).as_bytes()).contains("it is a page"));
 }
 

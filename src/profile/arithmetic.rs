@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::profile::{Bytes, Nanos};
+use super::{Bytes, Nanos};
 
 /// `part / whole`, or 0 where there is no whole.
 pub fn ratio(part: u64, whole: u64) -> f64 {
