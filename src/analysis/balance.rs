@@ -25,7 +25,7 @@ pub struct Balance {
 }
 
 /// Absent under `-ios`, which does not know the time in MPI.
-pub fn balance(analysis: &Analysis) -> Option<Balance> {
+pub(super) fn balance(analysis: &Analysis) -> Option<Balance> {
     if !analysis.profile.run.mode.records_communication() {
         return None;
     }

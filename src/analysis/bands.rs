@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::arithmetic::{first_max, ratio};
-use super::timeline::{Bin, Grid};
+use super::arithmetic::first_max;
 use super::{Analysis, Split};
 use crate::profile::{Nanos, Profile, WorldRank};
 
@@ -24,6 +23,9 @@ pub struct BandTime {
 }
 
 impl Bands {
+    /// The most rows in a picture of the ranks.
+    pub const MOST: u32 = 128;
+
     /// At most `most` bands over the job. Where nodes are filled evenly and in order, no band cuts
     /// across a node's edge.
     pub fn of(profile: &Profile, most: u32) -> Self {
@@ -73,17 +75,6 @@ impl Bands {
         }
         times
     }
-
-    /// Each band's bins, summed over its ranks.
-    pub fn timelines(self, analysis: &Analysis, grid: Grid) -> Vec<Vec<Bin>> {
-        let mut sums = vec![vec![Bin::default(); grid.bins]; self.count()];
-        for (rank, bins) in analysis.ranks.iter().zip(grid.by_rank(analysis)) {
-            if let Some(band) = self.band_of(rank.rank) {
-                sums[band].iter_mut().zip(bins).for_each(|(sum, bin)| *sum += bin);
-            }
-        }
-        sums
-    }
 }
 
 /// The ranks that are on another node than the rank before them.
@@ -104,10 +95,4 @@ pub fn standouts(analysis: &Analysis, most: usize) -> BTreeSet<usize> {
         chosen.extend(order[..each].iter().chain(&order[order.len() - each..]));
     }
     chosen
-}
-
-/// The largest share of communication, and of I/O, in any of the bins.
-pub fn peak_shares(timelines: &[Vec<Bin>]) -> [f64; 2] {
-    let bins = || timelines.iter().flatten().map(|bin| bin.split);
-    [1, 2].map(|part| bins().map(|split| ratio(split.parts()[part].0, split.wall.0)).fold(0.0, f64::max))
 }

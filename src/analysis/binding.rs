@@ -1,9 +1,9 @@
-//! How the ranks sat on their nodes' cores.
+//! How the ranks were bound to their nodes' cores.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::RankSet;
 use super::hosts::Host;
+use super::{Analysis, RankSet};
 use crate::profile::WorldRank;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,11 +25,12 @@ pub struct BindingRemark<'a> {
     /// How many nodes it was seen on.
     pub nodes: usize,
     /// The first of them.
-    pub example: Seating<'a>,
+    pub example: Occupancy<'a>,
 }
 
+/// A node's ranks and cores.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Seating<'a> {
+pub struct Occupancy<'a> {
     pub host: &'a str,
     pub ranks: usize,
     /// 0 if unknown.
@@ -40,13 +41,13 @@ pub struct Seating<'a> {
 
 /// Ranks that were allowed on the same cores.
 #[derive(Default)]
-struct Bench {
+struct CoreGroup {
     ranks: Vec<WorldRank>,
     processors: BTreeSet<u32>,
 }
 
 /// By the positions of their cores in the node's list.
-fn benches(host: &Host) -> BTreeMap<Vec<usize>, Bench> {
+fn core_groups(host: &Host) -> BTreeMap<Vec<usize>, CoreGroup> {
     let cores = host.node.map_or(&[][..], |node| &node.cores);
     let mut by_mask: BTreeMap<&[(u32, u32)], Vec<WorldRank>> = BTreeMap::new();
     for rank in &host.ranks {
@@ -55,7 +56,7 @@ fn benches(host: &Host) -> BTreeMap<Vec<usize>, Bench> {
             .or_default()
             .push(rank.rank);
     }
-    let mut benches: BTreeMap<Vec<usize>, Bench> = BTreeMap::new();
+    let mut core_groups: BTreeMap<Vec<usize>, CoreGroup> = BTreeMap::new();
     for (mask, ranks) in by_mask {
         let allowed = |&processor: &u32| {
             mask.get(mask.partition_point(|range| range.1 < processor))
@@ -64,51 +65,51 @@ fn benches(host: &Host) -> BTreeMap<Vec<usize>, Bench> {
         let on: Vec<usize> = (0..cores.len()).filter(|&core| cores[core].iter().any(allowed)).collect();
         let processors: Vec<u32> =
             on.iter().flat_map(|&core| &cores[core]).copied().filter(allowed).collect();
-        let bench = benches.entry(on).or_default();
-        bench.ranks.extend(ranks);
-        bench.processors.extend(processors);
+        let group = core_groups.entry(on).or_default();
+        group.ranks.extend(ranks);
+        group.processors.extend(processors);
     }
-    benches
+    core_groups
 }
 
-impl<'a> Seating<'a> {
+impl<'a> Occupancy<'a> {
     pub fn of(host: &Host<'a>) -> Self {
-        Self::with(host, &benches(host))
+        Self::with(host, &core_groups(host))
     }
 
-    fn with(host: &Host<'a>, benches: &BTreeMap<Vec<usize>, Bench>) -> Self {
+    fn with(host: &Host<'a>, core_groups: &BTreeMap<Vec<usize>, CoreGroup>) -> Self {
         let cores = host.node.map_or(0, |node| node.cores.len());
-        let used: BTreeSet<_> = benches.keys().flatten().collect();
+        let used: BTreeSet<_> = core_groups.keys().flatten().collect();
         // A rank whose binding is unknown may have been anywhere.
-        let idle_cores = if benches.contains_key(&[][..]) { 0 } else { cores - used.len() };
+        let idle_cores = if core_groups.contains_key(&[][..]) { 0 } else { cores - used.len() };
         Self { host: host.name, ranks: host.ranks.len(), cores, idle_cores }
     }
 }
 
 /// At most one for each kind of fault.
-pub fn remarks<'a>(hosts: &[Host<'a>]) -> Vec<BindingRemark<'a>> {
-    let mut found: BTreeMap<Fault, (Vec<Seating>, Vec<WorldRank>)> = BTreeMap::new();
-    for host in hosts {
-        let benches = benches(host);
-        let seating = Seating::with(host, &benches);
-        for (cores, bench) in &benches {
-            let crowded = !cores.is_empty() && bench.ranks.len() > cores.len() && seating.idle_cores > 0;
-            let unbound = cores.len() == seating.cores && seating.cores > 1 && seating.ranks > 1;
+pub(super) fn remarks<'a>(analysis: &Analysis<'a>) -> Vec<BindingRemark<'a>> {
+    let mut found: BTreeMap<Fault, (Vec<Occupancy>, Vec<WorldRank>)> = BTreeMap::new();
+    for host in analysis.hosts() {
+        let core_groups = core_groups(host);
+        let occupancy = Occupancy::with(host, &core_groups);
+        for (cores, group) in &core_groups {
+            let crowded = !cores.is_empty() && group.ranks.len() > cores.len() && occupancy.idle_cores > 0;
+            let unbound = cores.len() == occupancy.cores && occupancy.cores > 1 && occupancy.ranks > 1;
             let faults = [
-                (Fault::Outnumbered, (1..seating.ranks).contains(&seating.cores)),
-                (Fault::SharedCore, crowded && bench.ranks.len() > bench.processors.len()),
-                (Fault::SharedThreads, crowded && bench.ranks.len() <= bench.processors.len()),
+                (Fault::Outnumbered, (1..occupancy.ranks).contains(&occupancy.cores)),
+                (Fault::SharedCore, crowded && group.ranks.len() > group.processors.len()),
+                (Fault::SharedThreads, crowded && group.ranks.len() <= group.processors.len()),
                 // With too few cores, the scheduler does better than any binding.
-                (Fault::Unbound, unbound && seating.ranks <= seating.cores),
+                (Fault::Unbound, unbound && occupancy.ranks <= occupancy.cores),
             ];
             for (fault, _) in faults.into_iter().filter(|&(_, seen)| seen) {
                 let (nodes, ranks) = found.entry(fault).or_default();
-                nodes.extend((nodes.last() != Some(&seating)).then_some(seating));
-                ranks.extend(&bench.ranks);
+                nodes.extend((nodes.last() != Some(&occupancy)).then_some(occupancy));
+                ranks.extend(&group.ranks);
             }
         }
     }
-    let remark = |(fault, (nodes, ranks)): (Fault, (Vec<Seating<'a>>, Vec<WorldRank>))| BindingRemark {
+    let remark = |(fault, (nodes, ranks)): (Fault, (Vec<Occupancy<'a>>, Vec<WorldRank>))| BindingRemark {
         fault,
         ranks: ranks.into_iter().collect(),
         nodes: nodes.len(),

@@ -87,7 +87,7 @@ impl MpiIoSplit {
 }
 
 /// Over all files. Absent where the calls beneath were not recorded, or there was no MPI-IO.
-pub fn mpi_io_split(analysis: &Analysis) -> Option<MpiIoSplit> {
+pub(super) fn mpi_io_split(analysis: &Analysis) -> Option<MpiIoSplit> {
     let longest =
         |groups| analysis.ranks.iter().map(|rank| rank.groups.sum(groups).time).max().unwrap_or_default();
     // The files know better than the ranks' totals, which include MPI's own helper files.
@@ -106,7 +106,7 @@ pub fn layer_use<'a>(analysis: &Analysis, file: &'a FileUse) -> LayerUse<'a> {
 }
 
 /// The costliest first.
-pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
+pub(super) fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
     // A file is the system's or not in all its layers alike.
     let mut by_path: Vec<_> = analysis.profile.files.iter().collect();
     by_path.sort_by_key(|file| &file.path);

@@ -6,7 +6,7 @@ use hdrhistogram::Histogram;
 
 use super::arithmetic::{share, sum};
 use super::{Analysis, Group};
-use crate::profile::{Bytes, Function, Nanos, Profile, RankCost, SizeCounts, Tally};
+use crate::profile::{Bytes, Function, Nanos, RankCost, SizeCounts, Tally};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FunctionFigures<'a> {
@@ -60,8 +60,8 @@ impl Latency {
     }
 }
 
-/// In the order of [`Profile::functions`].
-pub fn by_function<'a>(analysis: &Analysis<'a>) -> Vec<FunctionFigures<'a>> {
+/// In the order of the profile's functions.
+pub(super) fn by_function<'a>(analysis: &Analysis<'a>) -> Vec<FunctionFigures<'a>> {
     let profile = analysis.profile;
     let mut sums = vec![(Tally::default(), 0, RankCost::default()); profile.functions.len()];
     for rank in &profile.ranks {
@@ -88,11 +88,11 @@ pub fn by_function<'a>(analysis: &Analysis<'a>) -> Vec<FunctionFigures<'a>> {
     figures.collect()
 }
 
-/// The groups that have any of `functions`, in the order of [`Group::ALL`].
-pub fn by_group<'a>(analysis: &Analysis, functions: &[FunctionFigures<'a>]) -> Vec<GroupFigures<'a>> {
+/// The groups that were called, in the order of [`Group::ALL`].
+pub fn by_group<'a>(analysis: &Analysis<'a>) -> Vec<GroupFigures<'a>> {
     let figures = Group::ALL.into_iter().map(|group| {
         let mut functions: Vec<_> =
-            functions.iter().filter(|figures| figures.group == Some(group)).cloned().collect();
+            analysis.functions().iter().filter(|figures| figures.group == Some(group)).cloned().collect();
         functions.sort_by_key(|figures| Reverse(figures.tally.time));
         let tally = analysis.summary.groups[group];
         let latency = Latency::of(functions.iter().map(|figures| figures.function));
@@ -114,9 +114,9 @@ pub struct CollectiveSplit<'a> {
 
 /// The longest wait first.
 pub fn collective_splits<'a>(analysis: &Analysis<'a>) -> Vec<CollectiveSplit<'a>> {
-    let waited = by_function(analysis).into_iter().filter(|figures| figures.tally.waiting > Nanos(0));
+    let waited = analysis.functions().iter().filter(|figures| figures.tally.waiting > Nanos(0));
     let mut splits: Vec<_> = waited
-        .map(|FunctionFigures { function, tally, .. }| CollectiveSplit {
+        .map(|&FunctionFigures { function, tally, .. }| CollectiveSplit {
             function,
             waiting: analysis.per_rank(tally.waiting),
             transfer: analysis.per_rank(tally.time - tally.waiting),
@@ -138,9 +138,9 @@ pub struct SizeHistograms {
     pub reads_beneath: SizeCounts,
 }
 
-pub fn size_histograms(profile: &Profile) -> SizeHistograms {
+pub(super) fn size_histograms(analysis: &Analysis) -> SizeHistograms {
     let mut all = SizeHistograms::default();
-    for function in &profile.functions {
+    for function in &analysis.profile.functions {
         let (out, into) = match function.tag {
             tag if tag.is_communication() => (&mut all.sends, &mut all.receives),
             tag if tag.is_beneath() => (&mut all.writes_beneath, &mut all.reads_beneath),

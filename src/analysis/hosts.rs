@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::Analysis;
 use super::arithmetic::grouped;
-use crate::profile::{Node, Profile, Rank};
+use crate::profile::{Node, Rank};
 
 #[derive(Clone, Debug)]
 pub struct Host<'a> {
@@ -15,7 +16,8 @@ pub struct Host<'a> {
 }
 
 /// In the order of their lowest ranks.
-pub fn hosts(profile: &Profile) -> Vec<Host<'_>> {
+pub(super) fn hosts<'a>(analysis: &Analysis<'a>) -> Vec<Host<'a>> {
+    let profile = analysis.profile;
     let nodes: HashMap<&str, &Node> = profile.nodes.iter().map(|node| (node.host.as_str(), node)).collect();
     grouped(&profile.ranks, |rank| &rank.host)
         .into_iter()

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::RankSet;
 use super::arithmetic::grouped;
+use super::{Analysis, RankSet};
 use crate::profile::{Action, Ending, Frame, Function, Nanos, OpenCall, Profile, Rank, Tag, WorldRank};
 
 /// Ranks in one call are told apart by their peers up to this many. A ring has as many as ranks.
@@ -35,11 +35,11 @@ pub struct Stuck<'a> {
     pub peers: RankSet,
     pub shortest: Nanos,
     pub longest: Nanos,
-    /// Some of the ranks left no word of when they ended, so the times are only lower bounds.
+    /// It is unknown when some of the ranks ended, so the times are only lower bounds.
     pub is_lower_bound: bool,
 }
 
-/// Whose turn it is in a call that names a peer.
+/// What a call does with the peer that it names.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Relation {
     Root,
@@ -60,7 +60,8 @@ impl Relation {
 }
 
 /// Absent for a complete run.
-pub fn incomplete(profile: &Profile) -> Option<Incomplete<'_>> {
+pub(super) fn incomplete<'a>(analysis: &Analysis<'a>) -> Option<Incomplete<'a>> {
+    let profile = analysis.profile;
     if profile.run.complete {
         return None;
     }
@@ -70,13 +71,13 @@ pub fn incomplete(profile: &Profile) -> Option<Incomplete<'_>> {
     let unfinished = profile.ranks.iter().filter_map(|rank| Some((rank.rank, rank.unfinished.as_ref()?)));
     let endings = grouped(unfinished.clone(), |(_, state)| state.ending);
     let calls = unfinished.flat_map(|(rank, state)| state.open_calls.iter().map(move |call| (rank, call)));
-    let wordless =
+    let unknown_endings =
         ranks_that(|rank| rank.unfinished.as_ref().is_some_and(|state| state.ending == Ending::Unknown));
     let mut stuck = BTreeMap::new();
     for (order, group) in grouped(calls, |(_, call)| (call.function, &call.frame)).into_iter().enumerate() {
         let few_peers = group.iter().map(|(_, call)| call.peer).collect::<BTreeSet<_>>().len() <= MOST_PEERS;
         for (part, calls) in grouped(group, |(_, call)| call.peer.filter(|_| few_peers)).iter().enumerate() {
-            stuck.insert((calls[0].0, order, part), Stuck::of(profile, calls, &wordless));
+            stuck.insert((calls[0].0, order, part), Stuck::of(profile, calls, &unknown_endings));
         }
     }
     Some(Incomplete {
@@ -127,7 +128,11 @@ fn circles(profile: &Profile) -> Vec<Vec<WorldRank>> {
 }
 
 impl<'a> Stuck<'a> {
-    pub(super) fn of(profile: &'a Profile, calls: &[(WorldRank, &'a OpenCall)], wordless: &RankSet) -> Self {
+    pub(super) fn of(
+        profile: &'a Profile,
+        calls: &[(WorldRank, &'a OpenCall)],
+        unknown_endings: &RankSet,
+    ) -> Self {
         let (first, durations) = (calls[0].1, calls.iter().map(|(_, call)| call.duration));
         Self {
             ranks: calls.iter().map(|&(rank, _)| rank).collect(),
@@ -136,7 +141,7 @@ impl<'a> Stuck<'a> {
             peers: calls.iter().filter_map(|(_, call)| call.peer).collect(),
             shortest: durations.clone().min().unwrap_or_default(),
             longest: durations.max().unwrap_or_default(),
-            is_lower_bound: calls.iter().any(|&(rank, _)| wordless.contains(rank)),
+            is_lower_bound: calls.iter().any(|&(rank, _)| unknown_endings.contains(rank)),
         }
     }
 }

@@ -2,9 +2,12 @@
 
 use std::cmp::Reverse;
 
+use super::Analysis;
 use super::arithmetic::ratio;
 use super::rank_tables::{RankColumn, Unit};
 use crate::profile::{Bytes, Profile, Traffic, WorldRank};
+
+const MOST_PAIRS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pair {
@@ -25,7 +28,7 @@ pub struct Messages {
     /// The part of `total` that is in no pair.
     pub other: Traffic,
     pub pairs: usize,
-    /// By bytes, each with its share of all bytes.
+    /// The first few by bytes, each with its share of all bytes.
     pub heaviest: Vec<(Pair, f64)>,
     /// How many other ranks each rank sends to.
     pub neighbours: RankColumn,
@@ -38,8 +41,8 @@ pub fn pairs(profile: &Profile) -> impl Iterator<Item = Pair> {
     })
 }
 
-/// Keeps the `most` heaviest pairs.
-pub fn messages(profile: &Profile, most: usize) -> Messages {
+pub(super) fn messages(analysis: &Analysis) -> Messages {
+    let profile = analysis.profile;
     let mut other = Traffic::default();
     profile.ranks.iter().for_each(|rank| other += rank.other_messages);
     let (mut total, mut count) = (other, 0);
@@ -49,7 +52,7 @@ pub fn messages(profile: &Profile, most: usize) -> Messages {
         total += pair.traffic;
         count += 1;
         heaviest.insert(heaviest.partition_point(|kept| weight(kept) <= weight(&pair)), pair);
-        heaviest.truncate(most);
+        heaviest.truncate(MOST_PAIRS);
     }
     let neighbours =
         profile.ranks.iter().map(|rank| rank.messages.iter().filter(|to| to.0 != rank.rank).count() as u64);

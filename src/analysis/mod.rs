@@ -1,7 +1,7 @@
 //! Figures derived from a profile. Pure functions: no MPI, no files, no layout.
 //!
 //! [`Analysis`] holds the figures that nearly everything needs. Each module derives one more
-//! topic from it, as plain structs.
+//! topic from it, as plain structs, and a line in `topics!` makes that a method that computes it once.
 #![forbid(unsafe_code)]
 
 pub mod balance;
@@ -32,7 +32,7 @@ pub mod totals;
 
 use std::cell::OnceCell;
 
-use crate::profile::{Nanos, Profile};
+use crate::profile::{Nanos, Profile, Site};
 
 pub use crate::profile::{Group, Split, arithmetic};
 pub use rank_set::RankSet;
@@ -44,15 +44,49 @@ pub struct Analysis<'a> {
     /// In the order of [`Profile::ranks`].
     pub ranks: Vec<RankFigures>,
     pub summary: Summary,
-    /// The findings and the network section both need this search.
-    reordering: OnceCell<Option<placement::Reordering>>,
+    topics: Topics<'a>,
+}
+
+/// Gives [`Analysis`] a method for each topic, which computes it at the first call and keeps it.
+macro_rules! topics {
+    ($($name:ident: $result:ty = $compute:path;)*) => {
+        #[derive(Default)]
+        struct Topics<'a> {
+            $($name: OnceCell<$result>,)*
+        }
+
+        impl<'a> Analysis<'a> {
+            $(pub fn $name(&self) -> &$result {
+                self.topics.$name.get_or_init(|| $compute(self))
+            })*
+        }
+    };
+}
+
+topics! {
+    balance: Option<balance::Balance> = balance::balance;
+    binding: Vec<binding::BindingRemark<'a>> = binding::remarks;
+    families: Vec<files::Family<'a>> = files::families;
+    findings: Vec<findings::Finding<'a>> = findings::findings;
+    functions: Vec<functions::FunctionFigures<'a>> = functions::by_function;
+    hosts: Vec<hosts::Host<'a>> = hosts::hosts;
+    incomplete: Option<incomplete::Incomplete<'a>> = incomplete::incomplete;
+    messages: messages::Messages = messages::messages;
+    mpi_io: Option<files::MpiIoSplit> = files::mpi_io_split;
+    network: network::Network<'a> = network::Network::of;
+    remarks: Vec<remarks::Remark> = remarks::remarks;
+    reordering: Option<placement::Reordering> = placement::Reordering::search;
+    resources: resources::ResourceUse<'a> = resources::ResourceUse::of;
+    sites: Vec<places::Costed<'a, Site>> = places::sites;
+    sizes: functions::SizeHistograms = functions::size_histograms;
+    timelines: Option<timeline::Timelines> = timeline::Timelines::of;
 }
 
 impl<'a> Analysis<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let ranks = Vec::from_iter(profile.ranks.iter().map(|rank| RankFigures::of(rank, profile)));
         let summary = Summary::of(profile, &ranks);
-        Self { profile, ranks, summary, reordering: OnceCell::new() }
+        Self { profile, ranks, summary, topics: Topics::default() }
     }
 
     /// The time of some calls, summed over ranks and threads, as a share of the run from 0 to 1.

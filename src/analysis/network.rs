@@ -6,17 +6,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::Analysis;
 use super::arithmetic::ratio;
-use super::hosts::hosts;
 use crate::profile::{Bytes, Node, TcpTraffic};
 
 /// What a rank may send to its launcher's daemon, over TCP, whatever carries its messages.
-const CHATTER_PER_RANK: u64 = 2000;
+const CONTROL_BYTES_PER_RANK: u64 = 2000;
 /// The same, to learn the address of one peer.
-const CHATTER_PER_PEER: u64 = 300;
+const CONTROL_BYTES_PER_PEER: u64 = 300;
 /// A counter accounts for the messages if it grew by this share of their bytes.
 const ALL: f64 = 0.9;
 /// It has no part in them if it grew by less than this share.
 const NONE: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transport {
     /// No messages can have gone this way.
@@ -67,11 +67,13 @@ pub enum TcpRemark {
 
 impl<'a> Network<'a> {
     pub fn of(analysis: &Analysis<'a>) -> Self {
-        let (profile, hosts) = (analysis.profile, hosts(analysis.profile));
+        let (profile, hosts) = (analysis.profile, analysis.hosts());
         let host_of: HashMap<_, _> = profile.ranks.iter().map(|rank| (rank.rank, &rank.host)).collect();
-        let (mut to_self, mut on_node, mut off_node, mut chatter) = (Bytes(0), Bytes(0), Bytes(0), Bytes(0));
+        let (mut to_self, mut on_node, mut off_node, mut control_bytes) =
+            (Bytes(0), Bytes(0), Bytes(0), Bytes(0));
         for rank in &profile.ranks {
-            chatter += Bytes(CHATTER_PER_RANK + CHATTER_PER_PEER * rank.messages.len() as u64);
+            control_bytes +=
+                Bytes(CONTROL_BYTES_PER_RANK + CONTROL_BYTES_PER_PEER * rank.messages.len() as u64);
             for (destination, sent) in &rank.messages {
                 match host_of.get(destination) {
                     _ if *destination == rank.rank => to_self += sent.bytes,
@@ -88,20 +90,21 @@ impl<'a> Network<'a> {
         let ports = || with_fabric().flat_map(|node: &'a Node| &node.fabric_ports);
         let fabric_sent: Option<Bytes> = ports().map(|port| port.sent).sum();
         // A rank that left no counters could have sent all of its messages over TCP.
-        let witnesses = profile.ranks.iter().filter(|rank| rank.tcp.is_some()).count();
-        let all_heard = witnesses == profile.run.size as usize;
+        let with_counters = profile.ranks.iter().filter(|rank| rank.tcp.is_some()).count();
+        let all_have_counters = with_counters == profile.run.size as usize;
         let evidence = |messages, side: fn(TcpTraffic) -> Bytes| Evidence {
             messages,
             unattributed,
-            chatter,
-            all_heard,
-            tcp: (witnesses > 0).then(|| profile.ranks.iter().filter_map(|rank| rank.tcp).map(side).sum()),
+            control_bytes,
+            all_have_counters,
+            tcp: (with_counters > 0)
+                .then(|| profile.ranks.iter().filter_map(|rank| rank.tcp).map(side).sum()),
         };
         let (within, between) =
             (evidence(on_node, |tcp| tcp.on_node), evidence(off_node, |tcp| tcp.off_node));
 
         let on_transport = match within.verdict() {
-            _ if all_heard && hosts.iter().all(|host| host.ranks.len() == 1) => Transport::Unused,
+            _ if all_have_counters && hosts.iter().all(|host| host.ranks.len() == 1) => Transport::Unused,
             Transport::NotTcp if fabric_sent.is_some_and(|sent| within.is_not_in(sent - off_node)) => {
                 Transport::SharedMemory
             }
@@ -144,20 +147,21 @@ struct Evidence {
     messages: Bytes,
     /// Those that may have.
     unattributed: Bytes,
-    chatter: Bytes,
-    all_heard: bool,
+    /// The most that the launcher's own traffic may add to the TCP counters.
+    control_bytes: Bytes,
+    all_have_counters: bool,
     tcp: Option<Bytes>,
 }
 
 impl Evidence {
     fn verdict(&self) -> Transport {
         let Some(tcp) = self.tcp else { return Transport::Unknown };
-        let beyond_chatter = tcp > self.chatter;
-        if beyond_chatter && (self.messages.0 == 0 || self.is_in(tcp)) {
+        let is_beyond_control = tcp > self.control_bytes;
+        if is_beyond_control && (self.messages.0 == 0 || self.is_in(tcp)) {
             Transport::Tcp
-        } else if beyond_chatter && ratio(tcp.0, self.messages.0) >= NONE {
+        } else if is_beyond_control && ratio(tcp.0, self.messages.0) >= NONE {
             Transport::PartlyTcp
-        } else if self.all_heard && self.expected() > 0 && self.is_not_in(tcp) {
+        } else if self.all_have_counters && self.expected() > 0 && self.is_not_in(tcp) {
             Transport::NotTcp
         } else {
             Transport::Unknown

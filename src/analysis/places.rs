@@ -32,7 +32,7 @@ fn ranked<'a, T>(
 
 /// The costliest first. It leaves out `MPI_Init`, which lies outside the wall time, and the calls
 /// beneath MPI-IO, whose time is in the sites above them.
-pub fn sites<'a>(analysis: &Analysis<'a>) -> Vec<Costed<'a, Site>> {
+pub(super) fn sites<'a>(analysis: &Analysis<'a>) -> Vec<Costed<'a, Site>> {
     let counted = |site: &&Site| {
         let function = analysis.profile.function(site.function);
         !function.is_init() && !function.tag.is_beneath()

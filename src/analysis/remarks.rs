@@ -1,7 +1,7 @@
 //! What a reader must know about a run before trusting or acting on its figures.
 
 use super::Analysis;
-use super::network::{Network, TcpRemark};
+use super::network::TcpRemark;
 use super::summary::{EffectiveIo, SlowestRank};
 use crate::profile::Nanos;
 
@@ -36,7 +36,7 @@ impl Remark {
     }
 }
 
-pub fn remarks(analysis: &Analysis) -> Vec<Remark> {
+pub(super) fn remarks(analysis: &Analysis) -> Vec<Remark> {
     let Analysis { profile, ranks, summary, .. } = analysis;
     let scaled_ranks = ranks.iter().filter(|rank| rank.overlap > Nanos(0)).count();
     [
@@ -56,6 +56,6 @@ pub fn remarks(analysis: &Analysis) -> Vec<Remark> {
     ]
     .into_iter()
     .flatten()
-    .chain(Network::of(analysis).remarks().map(Remark::Tcp))
+    .chain(analysis.network().remarks().map(Remark::Tcp))
     .collect()
 }

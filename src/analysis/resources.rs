@@ -1,10 +1,10 @@
 //! What the ranks and the nodes used.
 
+use super::Analysis;
 use super::arithmetic::sum;
-use super::binding::{self, BindingRemark, Seating};
-use super::hosts::hosts;
+use super::binding::Occupancy;
 use super::rank_tables::{RankColumn, Unit};
-use crate::profile::{Profile, Rank, Resources};
+use crate::profile::{Rank, Resources};
 
 type Measure = (&'static str, Unit, fn(&Resources) -> u64);
 
@@ -26,17 +26,16 @@ pub struct ResourceUse<'a> {
     pub ranks: Vec<(&'a Rank, &'a Resources)>,
     /// Their values are in the order of `ranks`.
     pub by_rank: Vec<RankColumn>,
-    pub nodes: Vec<Seating<'a>>,
+    pub nodes: Vec<Occupancy<'a>>,
     /// Sums over each node's ranks, in the order of `nodes`.
     pub by_node: Vec<RankColumn>,
-    pub remarks: Vec<BindingRemark<'a>>,
 }
 
 impl<'a> ResourceUse<'a> {
-    pub fn of(profile: &'a Profile) -> Self {
+    pub(super) fn of(analysis: &Analysis<'a>) -> Self {
         let ranks: Vec<_> =
-            profile.ranks.iter().filter_map(|rank| Some((rank, rank.resources.as_ref()?))).collect();
-        let mut hosts = hosts(profile);
+            analysis.profile.ranks.iter().filter_map(|rank| Some((rank, rank.resources.as_ref()?))).collect();
+        let mut hosts = Vec::from_iter(analysis.hosts());
         hosts.retain(|host| host.ranks.iter().any(|rank| rank.resources.is_some()));
         let of_ranks = |(name, unit, figure): Measure| {
             RankColumn::new(name, unit, ranks.iter().map(|(_, used)| figure(used)))
@@ -48,9 +47,8 @@ impl<'a> ResourceUse<'a> {
         Self {
             by_rank: MEASURES.map(of_ranks).into(),
             ranks,
-            nodes: hosts.iter().map(Seating::of).collect(),
+            nodes: hosts.iter().map(|host| Occupancy::of(host)).collect(),
             by_node: MEASURES.map(of_nodes).into(),
-            remarks: binding::remarks(&hosts),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::AddAssign;
 
-use super::arithmetic::{portion, sum};
+use super::arithmetic::{portion, ratio, sum};
+use super::bands::Bands;
 use super::{Analysis, RankFigures, Split};
 use crate::profile::{Bytes, Nanos, Rank, Timeline};
 
@@ -27,6 +28,38 @@ impl AddAssign for Bin {
         self.split += other.split;
         self.comm_bytes += other.comm_bytes;
         self.io_bytes += other.io_bytes;
+    }
+}
+
+/// The ranks' bins, summed in one pass.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Timelines {
+    pub grid: Grid,
+    pub bands: Bands,
+    pub by_band: Vec<Vec<Bin>>,
+    /// Over all ranks.
+    pub summed: Vec<Bin>,
+}
+
+impl Timelines {
+    pub(super) fn of(analysis: &Analysis) -> Option<Self> {
+        let (grid, bands) = (Grid::of(analysis)?, Bands::of(analysis.profile, Bands::MOST));
+        let mut summed = vec![Bin::default(); grid.bins];
+        let mut by_band = vec![summed.clone(); bands.count()];
+        for (rank, bins) in analysis.ranks.iter().zip(grid.by_rank(analysis)) {
+            let band = &mut by_band[bands.band_of(rank.rank)?];
+            for (at, bin) in bins.into_iter().enumerate() {
+                band[at] += bin;
+                summed[at] += bin;
+            }
+        }
+        Some(Self { grid, bands, by_band, summed })
+    }
+
+    /// The largest share that one of the [`Split::parts`] has in any band's bin.
+    pub fn peak_share(&self, part: usize) -> f64 {
+        let splits = self.by_band.iter().flatten().map(|bin| bin.split);
+        splits.map(|split| ratio(split.parts()[part].0, split.wall.0)).fold(0.0, f64::max)
     }
 }
 
@@ -56,15 +89,6 @@ impl Grid {
             .map(move |(rank, figures)| self.resample(rank, figures))
     }
 
-    /// Each bin summed over ranks.
-    pub fn summed(self, analysis: &Analysis) -> Vec<Bin> {
-        let mut sums = vec![Bin::default(); self.bins];
-        for bins in self.by_rank(analysis) {
-            sums.iter_mut().zip(bins).for_each(|(sum, bin)| *sum += bin);
-        }
-        sums
-    }
-
     fn resample(&self, rank: &Rank, figures: &RankFigures) -> Vec<Bin> {
         let (timeline, wall) = (&rank.timeline, rank.wall.0);
         let regrid = |amounts: &mut dyn Iterator<Item = u64>, open: Nanos| {
@@ -72,9 +96,9 @@ impl Grid {
             let edge = |bin: u64| timeline.bin_width.0.saturating_mul(bin).min(wall);
             (0..)
                 .zip(amounts)
-                .for_each(|(bin, amount)| self.pour(&mut bins, amount, edge(bin), edge(bin + 1)));
+                .for_each(|(bin, amount)| self.distribute(&mut bins, amount, edge(bin), edge(bin + 1)));
             // A call that never returned fills the end of the rank's time.
-            self.pour(&mut bins, open.0, wall.saturating_sub(open.0), wall);
+            self.distribute(&mut bins, open.0, wall.saturating_sub(open.0), wall);
             bins
         };
         let times = |list: &[Nanos], open| regrid(&mut list.iter().map(|time| time.0), open);
@@ -102,15 +126,15 @@ impl Grid {
     }
 
     /// Adds an amount that accrued evenly from `start` to `end`, which lie within the grid.
-    fn pour(&self, bins: &mut [u64], amount: u64, start: u64, end: u64) {
+    fn distribute(&self, bins: &mut [u64], amount: u64, start: u64, end: u64) {
         let bin_of = |time: u64| ((time / self.bin_width.0) as usize).min(self.bins - 1);
         let last = bin_of(end.saturating_sub(1));
-        let mut poured = 0;
+        let mut given = 0;
         for (at, bin) in bins.iter_mut().enumerate().take(last + 1).skip(bin_of(start).min(last)) {
             let due =
                 if at == last { amount } else { portion(amount, self.edge(at + 1).0 - start, end - start) };
-            *bin = bin.saturating_add(due - poured);
-            poured = due;
+            *bin = bin.saturating_add(due - given);
+            given = due;
         }
     }
 }

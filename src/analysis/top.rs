@@ -28,22 +28,23 @@ pub struct Rates {
     pub io_bytes: f64,
 }
 
-pub fn activities<'a>(now: &'a Profile, before: Option<&Profile>) -> Vec<Activity<'a>> {
+pub fn activities<'a>(now: &Analysis<'a>, before: Option<&Profile>) -> Vec<Activity<'a>> {
     let before = before.map(|before| Analysis::of(before).ranks).unwrap_or_default();
-    let activity = |(rank, figures): (&'a Rank, RankFigures)| {
+    let activity = |(rank, figures): (&'a Rank, &RankFigures)| {
         let earlier = before.binary_search_by_key(&rank.rank, |figures| figures.rank).ok();
         let ending = rank.unfinished.as_ref().map(|state| state.ending);
-        let wordless: RankSet = (ending == Some(Ending::Unknown)).then_some(rank.rank).into_iter().collect();
+        let unknown_endings: RankSet =
+            (ending == Some(Ending::Unknown)).then_some(rank.rank).into_iter().collect();
         let calls = rank.unfinished.iter().flat_map(|state| &state.open_calls);
         Activity {
             rank: rank.rank,
             split: figures.split,
-            rates: earlier.map(|at| Rates::between(&before[at], &figures)),
+            rates: earlier.map(|at| Rates::between(&before[at], figures)),
             ending,
-            calls: calls.map(|call| Stuck::of(now, &[(rank.rank, call)], &wordless)).collect(),
+            calls: calls.map(|call| Stuck::of(now.profile, &[(rank.rank, call)], &unknown_endings)).collect(),
         }
     };
-    now.ranks.iter().zip(Analysis::of(now).ranks).map(activity).collect()
+    now.profile.ranks.iter().zip(&now.ranks).map(activity).collect()
 }
 
 impl Rates {

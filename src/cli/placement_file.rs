@@ -7,7 +7,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use super::Outcome;
-use crate::analysis::binding::Seating;
+use crate::analysis::binding::Occupancy;
 use crate::analysis::hosts::Host;
 use crate::analysis::placement::Placement;
 use crate::profile::Run;
@@ -112,7 +112,7 @@ impl FileOptions {
 
     /// Those that the run used, and more if the ranks need them and the node has them.
     fn cores(&self, host: Option<&Host>, ranks: usize) -> usize {
-        match (self.cores_per_node, host.map(Seating::of).filter(|seating| seating.cores > 0)) {
+        match (self.cores_per_node, host.map(Occupancy::of).filter(|occupancy| occupancy.cores > 0)) {
             (Some(cores), _) => cores.get().into(),
             (None, Some(run)) => (run.cores - run.idle_cores).max(ranks.min(run.cores)),
             (None, None) => ranks,

@@ -5,20 +5,20 @@ use super::format;
 use super::sections::summary::{split, wording};
 use crate::analysis::Analysis;
 use crate::analysis::findings::Cause;
-use crate::analysis::remarks::{Remark, remarks};
+use crate::analysis::remarks::Remark;
 
 /// The split of the time and what stands out, for standard error. Each line starts with
 /// `mpiprof: ` and ends with a newline.
 pub fn brief(analysis: &Analysis) -> String {
-    let (remarks, findings) = (remarks(analysis), worded(analysis));
+    let (remarks, findings) = (analysis.remarks(), worded(analysis));
     let top = findings.first();
-    let is_told = |remark: &Remark| match (remark, top.map(|top| &top.finding.cause)) {
+    let is_said_elsewhere = |remark: &Remark| match (remark, top.map(|top| &top.finding.cause)) {
         (Remark::Tcp(remark), Some(Cause::Tcp(found, _))) => remark == found,
         (Remark::SlowRankIo(_), Some(Cause::File(..))) => true,
         (Remark::SlowRankIo(_), _) => remarks.iter().any(|other| matches!(other, Remark::IoIntensive(_))),
         _ => false,
     };
-    let urgent = remarks.iter().filter(|remark| !remark.is_about_method() && !is_told(remark));
+    let urgent = remarks.iter().filter(|remark| !remark.is_about_method() && !is_said_elsewhere(remark));
     let mut lines = vec![split(analysis)];
     lines.extend(urgent.map(|remark| wording(remark, analysis)));
     if let Some(top) = top {

@@ -3,7 +3,7 @@
 use super::format::{self, counted, duration, mbytes, percent, visible, wrapped};
 use super::sections::incomplete::{deadlocks, state, whereabouts};
 use super::table::{Column, Table};
-use crate::analysis::incomplete::incomplete;
+use crate::analysis::Analysis;
 use crate::analysis::top::{Activity, activities};
 use crate::profile::{Ending, Profile};
 
@@ -15,19 +15,19 @@ const WIDE: usize = 110;
 
 /// One job's lines, each at most `width` columns wide. `before` is an earlier reading, for the rates.
 pub fn job(now: &Profile, before: Option<&Profile>, width: usize) -> Vec<String> {
-    let ranks = activities(now, before);
-    let wall = ranks.iter().map(|rank| rank.split.wall).max().unwrap_or_default();
+    let analysis = Analysis::of(now);
+    let ranks = activities(&analysis, before);
     let mut notes = vec![format!(
         "{}: {} of {} here, running for {}",
         format::shortened(&format::command(&now.run.command), 60),
         ranks.len(),
         counted(now.run.size, "rank"),
-        duration(wall)
+        duration(analysis.summary.wall)
     )];
-    if let Some(run) = incomplete(now) {
-        let deadlocks = deadlocks(&run).into_iter().map(|circle| format!("Likely deadlock: {circle}"));
+    if let Some(run) = analysis.incomplete() {
+        let deadlocks = deadlocks(run).into_iter().map(|circle| format!("Likely deadlock: {circle}"));
         notes.extend(deadlocks.take(MOST_STATES));
-        let states = whereabouts(&run);
+        let states = whereabouts(run);
         if ranks.len() >= MANY_RANKS && states.len() <= MOST_STATES {
             notes.extend(states);
         }

@@ -1,8 +1,8 @@
 //! The time split, the effective I/O time, balance, latency and the timeline.
 
-use mpiprof::analysis::remarks::{Remark, remarks};
+use mpiprof::analysis::remarks::Remark;
 use mpiprof::analysis::timeline::{Bin, Grid};
-use mpiprof::analysis::{Analysis, RankSet, Split, balance, functions, messages};
+use mpiprof::analysis::{Analysis, RankSet, Split, functions};
 use mpiprof::profile::*;
 use proptest::prelude::*;
 
@@ -34,7 +34,7 @@ fn fast_reads_do_not_hide_a_slow_writer() {
     call(&mut profile, 0, WRITE, 20.0, [2_000_000_000, 0]);
     (1..64).for_each(|rank| call(&mut profile, rank, READ, 1e-6, [0, 1000]));
     assert!(
-        matches!(remarks(&Analysis::of(&profile))[..], [Remark::SlowRankIo(slowest)] if slowest.share == 0.2)
+        matches!(Analysis::of(&profile).remarks()[..], [Remark::SlowRankIo(slowest)] if slowest.share == 0.2)
     );
     assert!(!text(&profile).contains("I/O intensive"));
 }
@@ -46,7 +46,7 @@ fn exactly_a_tenth_is_not_io_intensive_and_untimed_bytes_have_no_rate() {
     call(&mut profile, 1, ("fwrite", Tag::Posix), 0.0, [500, 0]);
     let analysis = Analysis::of(&profile);
     assert_eq!((analysis.summary.io.time, analysis.summary.io.bytes), (seconds(10.0), Bytes(1500)));
-    assert_eq!(remarks(&analysis), []);
+    assert_eq!(analysis.remarks()[..], []);
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn threads_are_scaled_to_fit_and_labelled() {
     let analysis = Analysis::of(&profile);
     assert_eq!(analysis.ranks[0].split, split(10.0, 0.0, 7.5, 2.5));
     assert_eq!(analysis.summary.io.time, seconds(2.5));
-    assert_eq!(functions::by_function(&analysis)[0].share, 0.75);
+    assert_eq!(analysis.functions()[0].share, 0.75);
     for section in ["summary", "functions", "rank-time", "function-time"] {
         assert!(sections(&profile, &[section]).contains("summed over threads"), "{section}");
     }
@@ -85,7 +85,7 @@ fn threads_are_scaled_to_fit_and_labelled() {
 fn a_late_rank_is_named_and_the_efficiencies_follow() {
     let mut profile = job(4, 10.0);
     (0..4).for_each(|rank| call(&mut profile, rank, ALLREDUCE, if rank == 2 { 2.0 } else { 6.0 }, [8, 8]));
-    let balance = balance::balance(&Analysis::of(&profile)).unwrap();
+    let balance = Analysis::of(&profile).balance().clone().unwrap();
     assert_eq!(
         [balance.load_balance, balance.communication_efficiency, balance.parallel_efficiency],
         [0.625, 0.8, 0.5]
@@ -97,7 +97,7 @@ fn a_late_rank_is_named_and_the_efficiencies_follow() {
 fn even_work_names_no_rank() {
     let mut profile = job(4, 10.0);
     (0..4).for_each(|rank| call(&mut profile, rank, ALLREDUCE, 2.0 + 0.01 * rank as f64, [8, 8]));
-    assert!(balance::balance(&Analysis::of(&profile)).unwrap().waited_for.is_empty());
+    assert!(Analysis::of(&profile).balance().clone().unwrap().waited_for.is_empty());
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn percentiles_come_from_the_counts_and_never_pass_the_longest() {
     call(&mut profile, 0, ALLREDUCE, 1.0, [0, 0]);
     profile.functions[0].latency = vec![(Nanos(100), 600), (Nanos(900), 380), (Nanos(2000), 20)];
     profile.functions[0].longest = Nanos(1950);
-    let latency = functions::by_function(&Analysis::of(&profile))[0].latency.unwrap();
+    let latency = Analysis::of(&profile).functions()[0].latency.unwrap();
     assert_eq!([latency.median, latency.p99, latency.longest], [100, 1950, 1950].map(Nanos));
 }
 
@@ -124,10 +124,10 @@ fn the_heaviest_pairs_come_first_and_a_rank_is_not_its_own_neighbour() {
     let to = |rank, bytes| (WorldRank(rank), Traffic { messages: 1, bytes: Bytes(bytes) });
     profile.ranks[0].messages = vec![to(0, 10), to(1, 20), to(2, 30)];
     profile.ranks[2].messages = vec![to(1, 40)];
-    let messages = messages::messages(&profile, 2);
+    let messages = Analysis::of(&profile).messages().clone();
     let heaviest: Vec<_> =
         messages.heaviest.iter().map(|(pair, share)| (pair.source.0, pair.destination.0, *share)).collect();
-    assert_eq!(heaviest, [(2, 1, 0.4), (0, 2, 0.3)]);
+    assert_eq!(heaviest, [(2, 1, 0.4), (0, 2, 0.3), (0, 1, 0.2), (0, 0, 0.1)]);
     assert_eq!(messages.neighbours.values, [2, 0, 1]);
 }
 
@@ -191,7 +191,7 @@ fn finer_bins_merge_into_the_coarsest_ranks() {
     with_timeline(&mut profile, 0, Nanos(100), &[(10, 0), (20, 0), (0, 100), (0, 50)]);
     with_timeline(&mut profile, 1, Nanos(200), &[(5, 0), (0, 7)]);
     let analysis = Analysis::of(&profile);
-    let bins = Grid::of(&analysis).unwrap().summed(&analysis);
+    let bins = &analysis.timelines().as_ref().unwrap().summed;
     let parts: Vec<_> =
         bins.iter().map(|bin| (bin.split.compute.0, bin.split.comm.0, bin.split.io.0)).collect();
     assert_eq!(parts, [(365, 35, 0), (243, 0, 157)]);

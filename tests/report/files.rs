@@ -2,7 +2,6 @@
 
 use mpiprof::analysis::Analysis;
 use mpiprof::analysis::file_names::is_system;
-use mpiprof::analysis::files::{families, mpi_io_split};
 use mpiprof::analysis::totals::{Total, totals};
 use mpiprof::profile::*;
 use proptest::prelude::*;
@@ -39,13 +38,13 @@ fn collective_write(ranks: &[(f64, f64)]) -> Profile {
 fn overhead_goes_by_the_slowest_rank_at_each_layer() {
     let mut profile = collective_write(&[(100.0, 50.0), (50.0, 0.0), (50.0, 0.0)]);
     let analysis = Analysis::of(&profile);
-    let (overall, file) = (mpi_io_split(&analysis).unwrap(), families(&analysis).remove(0).layers.remove(0));
+    let (overall, file) = (analysis.mpi_io().clone().unwrap(), &analysis.families()[0].layers[0]);
     assert_eq!((overall.overhead, overall.aggregators.to_string()), (0.5, "0".into()));
     assert_eq!(file.mpi_io, Some(overall));
     assert_eq!(file.bandwidth, 30.0);
 
     profile.run.mode = Mode::Default;
-    assert_eq!(mpi_io_split(&Analysis::of(&profile)), None);
+    assert_eq!(*Analysis::of(&profile).mpi_io(), None);
 }
 
 proptest! {
@@ -55,7 +54,7 @@ proptest! {
     fn overhead_is_between_none_and_all(ranks in prop::collection::vec((0.001..100.0, 0.0..120.0), 1..6)) {
         let profile = collective_write(&ranks);
         let analysis = Analysis::of(&profile);
-        for split in [mpi_io_split(&analysis), families(&analysis)[0].layers[0].mpi_io.clone()] {
+        for split in [analysis.mpi_io().clone(), analysis.families()[0].layers[0].mpi_io.clone()] {
             prop_assert!((0.0..=1.0).contains(&split.unwrap().overhead));
         }
     }
@@ -72,7 +71,7 @@ fn numbered_files_and_system_files_fold_and_still_count() {
         written("/tmp/ompi.n0.1000/jf.1/file_cid-0.sm", Layer::Posix, cost(0, 0.5, 7)),
         written("/usr/lib/python3/os.py", Layer::Posix, cost(0, 0.5, 0)),
     ];
-    let families = families(&Analysis::of(&profile));
+    let families = Analysis::of(&profile).families().clone();
     let rows: Vec<_> =
         families.iter().map(|family| (&*family.name, family.files, family.layers[0].slowest)).collect();
     let expected = [
@@ -92,7 +91,7 @@ fn checkpoints_that_all_ranks_share_add_up_whoever_was_slowest() {
         profile.files.push(written(path, Layer::Mpiio, cost(rank, 3.0, 600)));
         profile.files[rank as usize].spread.ranks = 2;
     }
-    assert_eq!(families(&Analysis::of(&profile))[0].cost, seconds(6.0));
+    assert_eq!(Analysis::of(&profile).families()[0].cost, seconds(6.0));
 }
 
 #[test]
@@ -147,7 +146,7 @@ fn imports_are_the_systems_wherever_python_lives_and_cost_no_more_than_a_rank_sp
         profile.files.push(file);
     }
     (0..2).for_each(|rank| call(&mut profile, rank, ("read", Tag::Posix), 8.0, [0, 1]));
-    let families = mpiprof::analysis::files::families(&mpiprof::analysis::Analysis::of(&profile));
+    let families = Analysis::of(&profile).families().clone();
     let rows: Vec<_> = families.iter().map(|family| (&*family.name, family.files, family.cost)).collect();
     assert_eq!(rows, [("(system files)", 4, seconds(8.0))]);
 }

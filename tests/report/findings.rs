@@ -1,7 +1,6 @@
 //! What each finding is worth, and that one cause makes one finding.
 
 use mpiprof::analysis::Analysis;
-use mpiprof::analysis::findings::findings;
 use mpiprof::profile::*;
 
 use crate::jobs::*;
@@ -13,7 +12,8 @@ const GB: u64 = 1_000_000_000;
 /// Each rule with its seconds.
 fn found(profile: &Profile) -> Vec<(&'static str, f64)> {
     let rounded = |time: Nanos| (time.seconds() * 100.0).round() / 100.0;
-    findings(&Analysis::of(profile))
+    Analysis::of(profile)
+        .findings()
         .iter()
         .map(|found| (found.cause.rule(), rounded(found.at_stake)))
         .collect()

@@ -1,5 +1,6 @@
 //! Deadlocks, lower bounds, and the figures of `top`.
 
+use mpiprof::analysis::Analysis;
 use mpiprof::analysis::top::{Rates, activities};
 use mpiprof::profile::*;
 
@@ -55,9 +56,10 @@ fn rates_are_those_between_two_readings() {
             call(profile, 0, ("write", Tag::Posix), 0.1, [1000, 0]);
         }
     }
-    let Rates { calls, message_bytes, io_bytes } = activities(&now, Some(&before))[0].rates.unwrap();
+    let Rates { calls, message_bytes, io_bytes } =
+        activities(&Analysis::of(&now), Some(&before))[0].rates.unwrap();
     assert_eq!([calls, message_bytes, io_bytes].map(f64::round), [3.0, 600.0, 1500.0]);
-    assert_eq!(activities(&now, None)[0].rates, None);
+    assert_eq!(activities(&Analysis::of(&now), None)[0].rates, None);
 }
 
 #[test]

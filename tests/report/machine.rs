@@ -3,7 +3,6 @@
 use mpiprof::analysis::Analysis;
 use mpiprof::analysis::binding::Fault;
 use mpiprof::analysis::network::{Network, TcpRemark, Transport};
-use mpiprof::analysis::resources::ResourceUse;
 use mpiprof::profile::*;
 
 use crate::jobs::{call, job, seconds, sections};
@@ -24,7 +23,7 @@ fn bound_to(masks: &[&[(u32, u32)]]) -> Profile {
 fn each_poor_binding_is_told_from_the_others_and_from_good_ones() {
     let faults = |masks: &[&[(u32, u32)]]| -> Vec<_> {
         let profile = bound_to(masks);
-        ResourceUse::of(&profile).remarks.iter().map(|it| (it.fault, it.ranks.to_string())).collect()
+        Analysis::of(&profile).binding().iter().map(|it| (it.fault, it.ranks.to_string())).collect()
     };
     let (all, socket): (&[_], &[_]) = (&[(0, 7)], &[(0, 1), (4, 5)]);
     assert_eq!(faults(&[&[(0, 0)], &[(1, 1), (5, 5)]]), []);

@@ -2,7 +2,6 @@
 
 use mpiprof::analysis::bands::{Bands, standouts};
 use mpiprof::analysis::matrix::matrix;
-use mpiprof::analysis::timeline::Grid;
 use mpiprof::analysis::{Analysis, latency};
 use mpiprof::profile::*;
 use proptest::prelude::*;
@@ -194,7 +193,7 @@ proptest! {
 
         let sent: Bytes = profile.ranks.iter().flat_map(|rank| &rank.messages).map(|to| to.1.bytes).sum();
         prop_assert_eq!(matrix(&profile, bands).values().map(|cell| cell.traffic.bytes).sum::<Bytes>(), sent);
-        let timelines = bands.timelines(&analysis, Grid::of(&analysis).unwrap());
+        let timelines = &analysis.timelines().as_ref().unwrap().by_band;
         let io: Nanos = timelines.iter().flatten().map(|bin| bin.split.io).sum();
         prop_assert_eq!(io, analysis.summary.summed.io);
 

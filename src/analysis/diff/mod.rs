@@ -4,10 +4,7 @@ mod matching;
 
 use super::arithmetic::{grouped, ratio};
 use super::file_names::family_key;
-use super::files::families;
-use super::findings::findings;
-use super::functions::by_function;
-use super::{Analysis, Group, places};
+use super::{Analysis, Group};
 use crate::profile::{Bytes, Frame, Function, Nanos, Tally};
 use matching::Matching;
 
@@ -101,9 +98,8 @@ impl<'a> Diff<'a> {
             Scaling { growth, speed_up, efficiency: speed_up * fewer }
         });
         let at_stake = |run: &Analysis<'a>| {
-            let found = findings(run)
-                .into_iter()
-                .filter(|found| has_communication || !found.cause.needs_communication());
+            let found =
+                run.findings().iter().filter(|found| has_communication || !found.cause.needs_communication());
             found
                 .map(|found| Cost { of: found.cause.rule(), time: found.at_stake, calls: 0, bytes: Bytes(0) })
                 .collect()
@@ -134,16 +130,16 @@ fn groups(run: &Analysis, is_compared: impl Fn(Group) -> bool) -> Vec<Cost<Optio
 }
 
 fn functions<'a>(run: &Analysis<'a>, is_compared: impl Fn(Group) -> bool) -> Vec<Cost<&'a Function>> {
-    let compared = by_function(run).into_iter().filter(|figures| figures.group.is_some_and(&is_compared));
+    let compared = run.functions().iter().filter(|figures| figures.group.is_some_and(&is_compared));
     compared.map(|figures| cost(run, figures.function, figures.tally)).collect()
 }
 
 /// In the order of their names. Calls and bytes are those of the topmost layer.
 fn files(run: &Analysis) -> Vec<Cost<String>> {
-    let costs = families(run).into_iter().map(|family| {
+    let costs = run.families().iter().map(|family| {
         let counts = &family.layers[0].counts;
         let calls = counts.read.calls.saturating_add(counts.write.calls);
-        Cost { time: family.cost, calls, bytes: counts.bytes(), of: family.name }
+        Cost { time: family.cost, calls, bytes: counts.bytes(), of: family.name.clone() }
     });
     let mut costs: Vec<_> = costs.collect();
     costs.sort_unstable_by(|a, b| a.of.cmp(&b.of));
@@ -165,7 +161,7 @@ type SiteCost<'a> = Cost<(&'a Function, Option<&'a Frame>)>;
 
 /// In the order of the source. The callers' callers are left out, as `-cpath` may differ.
 fn sites<'a>(run: &Analysis<'a>, is_compared: impl Fn(Group) -> bool) -> Vec<SiteCost<'a>> {
-    let sites = places::sites(run).into_iter().map(|costed| costed.item);
+    let sites = run.sites().iter().map(|costed| costed.item);
     let compared =
         sites.filter(|site| Group::of(run.profile.function(site.function)).is_some_and(&is_compared));
     let costs = grouped(compared, |site| (site.function, site.frames.first())).into_iter().map(|paths| {

@@ -1,13 +1,12 @@
 //! The rules about cores, waiting and messages.
 
-use super::pools::{Kind, Pool, pools};
+use super::pools::{CallClass, Pool, pools};
 use super::{Cause, Finding, Imbalance, matters};
 use crate::analysis::arithmetic::{first_max, mean, ratio, scaled, share, sum};
-use crate::analysis::balance::{Unevenness, balance};
-use crate::analysis::binding::{self, BindingRemark, Fault};
+use crate::analysis::balance::Unevenness;
+use crate::analysis::binding::{BindingRemark, Fault};
 use crate::analysis::functions::transfers;
-use crate::analysis::hosts::hosts;
-use crate::analysis::network::{Network, TcpRemark};
+use crate::analysis::network::TcpRemark;
 use crate::analysis::placement::Reordering;
 use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Bytes, Nanos, Site, SizeCounts, Tag};
@@ -31,12 +30,12 @@ const LOSS_TO_A_SIBLING: f64 = 1.0 / 3.0;
 pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
     let binding = binding(analysis);
     let Some(computing) = Unevenness::of(analysis, |rank| rank.split.compute) else { return Vec::new() };
-    let Some(balance) = balance(analysis) else { return binding.into_iter().collect() };
+    let Some(balance) = analysis.balance() else { return binding.into_iter().collect() };
     let (summary, pools) = (&analysis.summary, pools(analysis));
     let slowest_io = summary.slowest_io.map(|slowest| slowest.time).unwrap_or_default();
     // Waiting in a call that never returned is a hang, which has a section of its own.
     let hanging = analysis.per_rank(analysis.ranks.iter().map(|rank| rank.open_comm).sum());
-    let mut inquiry = Inquiry {
+    let mut rules = Rules {
         analysis,
         pools: &pools,
         lateness: computing.excess.min(balance.imbalance) - hanging,
@@ -46,17 +45,17 @@ pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
     if let Some(binding) = binding {
         // Ranks that take turns on a core are late, and so is the one that shares its core unlike the rest.
         if binding.ranks.contains(computing.most.0) && binding.ranks.len() < analysis.ranks.len() as u64 {
-            inquiry.lateness = inquiry.lateness - binding.at_stake;
+            rules.lateness = rules.lateness - binding.at_stake;
         }
-        inquiry.blame(Some(binding));
+        rules.record(Some(binding));
     }
-    inquiry.polling(&computing);
-    inquiry.imbalance(&computing);
-    inquiry.tcp();
-    inquiry.placement();
-    inquiry.small_messages();
-    inquiry.collective();
-    inquiry.found
+    rules.polling(&computing);
+    rules.imbalance(&computing);
+    rules.tcp();
+    rules.placement();
+    rules.small_messages();
+    rules.collective();
+    rules.found
 }
 
 /// Unbound ranks make no finding, as a profile cannot tell what that cost.
@@ -70,22 +69,23 @@ fn binding<'a>(analysis: &Analysis<'a>) -> Option<Finding<'a>> {
         let count = times.clone().count() as u64;
         let running = mean(times.clone().map(|times| times.1).sum(), count);
         let stopped = mean(times.map(|times| times.0).sum(), count) - running;
-        let seating = remark.example;
-        let ranks_a_core = ratio(seating.ranks as u64, (seating.cores - seating.idle_cores) as u64);
+        let occupancy = remark.example;
+        let ranks_a_core = ratio(occupancy.ranks as u64, (occupancy.cores - occupancy.idle_cores) as u64);
         match remark.fault {
-            // A rank that sleeps is stopped too, so the loss is bounded by what its rivals ran.
+            // A rank that sleeps is stopped too, so the loss is bounded by what the other ranks on its core ran.
             Fault::Outnumbered => stopped.min(scaled(running, ranks_a_core - 1.0)),
             Fault::SharedCore => stopped.min(scaled(running, (ranks_a_core - 1.0).max(1.0))),
             Fault::SharedThreads => scaled(running, LOSS_TO_A_SIBLING),
             Fault::Unbound => Nanos(0),
         }
     };
-    let remark = first_max(binding::remarks(&hosts(analysis.profile)), weigh)?;
+    let remark = first_max(analysis.binding().iter().cloned(), weigh)?;
     let ranks = remark.ranks.clone();
     Some(Finding { ranks, ..Finding::new(analysis, weigh(&remark), Cause::Binding(remark))? })
 }
 
-struct Inquiry<'a, 'b> {
+/// The state that the rules share as they divide the communication time among them.
+struct Rules<'a, 'b> {
     analysis: &'b Analysis<'a>,
     pools: &'b [Pool],
     /// What even computation would save, and no finding has claimed.
@@ -95,25 +95,28 @@ struct Inquiry<'a, 'b> {
     found: Vec<Finding<'a>>,
 }
 
-impl<'a, 'b> Inquiry<'a, 'b> {
-    fn blame(&mut self, finding: Option<Finding<'a>>) {
+impl<'a, 'b> Rules<'a, 'b> {
+    fn record(&mut self, finding: Option<Finding<'a>>) {
         self.budget = self.budget - finding.as_ref().map_or(Nanos(0), |finding| finding.at_stake);
         self.found.extend(finding);
     }
 
-    /// A finding that takes its time from the budget, at the costliest site of that kind.
-    fn claim(&mut self, time: Nanos, kind: Option<Kind>, cause: Cause<'a>) {
+    /// A finding that takes its time from the budget, at the costliest site of that class.
+    fn claim(&mut self, time: Nanos, class: Option<CallClass>, cause: Cause<'a>) {
         let finding = Finding::new(self.analysis, time.min(self.budget), cause);
-        self.blame(finding.map(|finding| Finding { site: kind.and_then(|kind| self.site(kind)), ..finding }));
+        self.record(
+            finding.map(|finding| Finding { site: class.and_then(|class| self.site(class)), ..finding }),
+        );
     }
 
-    fn pool(&self, kind: Kind) -> Option<&'b Pool> {
-        self.pools.iter().find(|pool| pool.kind == kind)
+    fn pool(&self, class: CallClass) -> Option<&'b Pool> {
+        self.pools.iter().find(|pool| pool.class == class)
     }
 
-    fn site(&self, kind: Kind) -> Option<&'a Site> {
+    fn site(&self, class: CallClass) -> Option<&'a Site> {
         self.costliest_site(|site| {
-            Kind::of(site.function.0.into(), self.analysis.profile.function(site.function)) == Some(kind)
+            CallClass::of(site.function.0.into(), self.analysis.profile.function(site.function))
+                == Some(class)
         })
     }
 
@@ -122,10 +125,10 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         first_max(sites, |site| site.tally.time)
     }
 
-    /// A rank that polls for a late one is told of both in this one finding.
+    /// Where a rank polls while it waits for a late one, this one finding names both.
     fn polling(&mut self, computing: &Unevenness) {
-        let Some(polls) = self.pool(Kind::Polls) else { return };
-        let other_calls = self.pool(Kind::Messages).map_or(0, |pool| pool.tally.calls);
+        let Some(polls) = self.pool(CallClass::Polls) else { return };
+        let other_calls = self.pool(CallClass::Messages).map_or(0, |pool| pool.tally.calls);
         if polls.calls_of_slowest < MANY_POLLS || polls.tally.calls / POLLS_PER_CALL < other_calls {
             return;
         }
@@ -137,7 +140,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         self.budget = self.budget - (at_stake - self.lateness);
         self.lateness = self.lateness - at_stake;
         let ranks = [polls.slowest.rank].into_iter().collect();
-        self.found.push(Finding { ranks, site: self.site(Kind::Polls), ..finding });
+        self.found.push(Finding { ranks, site: self.site(CallClass::Polls), ..finding });
     }
 
     fn imbalance(&mut self, computing: &Unevenness) {
@@ -177,17 +180,17 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         let running = mean(running, used.clone().count() as u64);
         let is_forced = sum(used.clone().map(|used| used.involuntary_switches))
             > sum(used.map(|used| used.voluntary_switches));
-        let is_told = |found: &[Finding]| {
+        let is_found = |found: &[Finding]| {
             found.iter().any(|finding| matches!(finding.cause, Cause::Binding(_) | Cause::Starved(_)))
         };
-        if is_forced && !is_told(&self.found) {
+        if is_forced && !is_found(&self.found) {
             self.claim(waiting.min(self.analysis.summary.mean.comm - running), None, Cause::Starved(running));
         }
-        is_told(&self.found)
+        is_found(&self.found)
     }
 
     fn tcp(&mut self) {
-        let network = Network::of(self.analysis);
+        let network = self.analysis.network();
         let carried = |remark: &TcpRemark| match remark {
             TcpRemark::WithinNode => network.on_node.tcp.unwrap_or_default(),
             TcpRemark::BesideFabric => network.off_node.tcp.unwrap_or_default(),
@@ -200,8 +203,8 @@ impl<'a, 'b> Inquiry<'a, 'b> {
 
     fn placement(&mut self) {
         // The search is slow, so it runs only where it could lead to a finding.
-        let time = self.pool(Kind::Messages).map_or(Nanos(0), Pool::mean_time).min(self.budget);
-        let reordering = matters(self.analysis, time).then(|| Reordering::of(self.analysis)).flatten();
+        let time = self.pool(CallClass::Messages).map_or(Nanos(0), Pool::mean_time).min(self.budget);
+        let reordering = matters(self.analysis, time).then(|| *self.analysis.reordering()).flatten();
         if let Some(reordering) = reordering.filter(Reordering::pays) {
             let part =
                 (reordering.possible_share - reordering.measured_share) / (1.0 - reordering.measured_share);
@@ -210,7 +213,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     fn small_messages(&mut self) {
-        let Some(pool) = self.pool(Kind::Messages) else { return };
+        let Some(pool) = self.pool(CallClass::Messages) else { return };
         let mut sizes = SizeCounts::default();
         let functions = self.analysis.profile.functions.iter();
         for function in functions.filter(|function| function.tag == Tag::PointToPoint) {
@@ -227,13 +230,13 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 share_of_messages: ratio(small, all),
                 time: pool.mean_time(),
             };
-            self.claim(time, Some(Kind::Messages), cause);
+            self.claim(time, Some(CallClass::Messages), cause);
         }
     }
 
     fn collective(&mut self) {
         let collectives = self.pools.iter().filter_map(|pool| {
-            let Kind::Collective(index) = pool.kind else { return None };
+            let CallClass::Collective(index) = pool.class else { return None };
             let function = &self.analysis.profile.functions[index];
             (function.tag == Tag::Collective || pool.tally.calls / pool.ranks >= MANY_MADE)
                 .then_some((pool, function))
@@ -246,7 +249,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 time: pool.mean_time(),
                 bytes_per_call: Bytes(pool.tally.bytes_out.max(pool.tally.bytes_in).0 / pool.tally.calls),
             };
-            self.claim(pool.transfer(), Some(pool.kind), cause);
+            self.claim(pool.transfer(), Some(pool.class), cause);
         }
     }
 }

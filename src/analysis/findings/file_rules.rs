@@ -3,7 +3,7 @@
 use super::file_work::{self, FileWork};
 use super::{Cause, FileRule, Finding};
 use crate::analysis::arithmetic::{first_max, mean, ratio, scaled, sum};
-use crate::analysis::{Analysis, RankSet};
+use crate::analysis::{Analysis, RankSet, Summary};
 use crate::profile::{Bytes, Layer, Nanos};
 
 /// The first that fits a file takes it. The more particular cause, with the simpler cure, comes first.
@@ -67,7 +67,8 @@ fn are_many<'a>(rule: FileRule, fitting: impl Iterator<Item = &'a FileWork<'a>>)
 
 /// What the rules need to know of the whole job.
 struct Job<'a> {
-    analysis: &'a Analysis<'a>,
+    summary: &'a Summary,
+    ranks: u64,
     /// No change to the I/O saves more than the slowest rank spent on it, or makes the job shorter
     /// than its longest computation.
     most_at_stake: Nanos,
@@ -76,14 +77,15 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn of(analysis: &'a Analysis<'a>) -> Self {
+    fn of(analysis: &'a Analysis) -> Self {
         let summary = &analysis.summary;
         let slowest = summary.slowest_io.map(|slowest| slowest.time).unwrap_or_default();
         let computing = analysis.ranks.iter().map(|rank| rank.split.compute).max().unwrap_or_default();
         // Under -ios, a rank that waits for another's I/O seems to compute.
         let computing = if analysis.profile.run.mode.records_communication() { computing } else { Nanos(0) };
         Self {
-            analysis,
+            summary,
+            ranks: analysis.ranks.len() as u64,
             most_at_stake: slowest.min(summary.wall - computing),
             has_views: analysis.profile.functions.iter().any(|function| function.meaning.hides_offsets),
         }
@@ -121,7 +123,7 @@ impl<'a> Job<'a> {
                 (work.small_share() >= MOST).then(|| scaled(work.transfer_time(), work.small_share()))
             }
             FileRule::OneRankIo => {
-                let (job, ranks) = (&self.analysis.summary, self.analysis.ranks.len() as u64);
+                let (job, ranks) = (self.summary, self.ranks);
                 let slowest = job.slowest_io?.time;
                 // Ranks that each have a file of another name still work side by side.
                 let others = mean(job.summed.io - slowest, ranks.saturating_sub(1));

@@ -1,8 +1,7 @@
 //! What the program asked of one family of files, in the terms that the rules judge.
 
 use crate::analysis::arithmetic::{first_max, mean, portion, ratio, scaled, share, sum};
-use crate::analysis::balance::balance;
-use crate::analysis::files::{Family, LayerUse, families};
+use crate::analysis::files::{Family, LayerUse};
 use crate::analysis::{Analysis, Group};
 use crate::profile::{Action, Bytes, FileCounts, Layer, Nanos, RankCost, Site, Tag, Transfers};
 
@@ -38,11 +37,11 @@ pub struct FileWork<'a> {
 }
 
 pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
-    let lateness = balance(analysis).map(|balance| balance.most_useful.1 - balance.least_useful.1);
+    let lateness = analysis.balance().as_ref().map(|balance| balance.most_useful.1 - balance.least_useful.1);
     let independent = first_max(&analysis.ranks, |rank| rank.groups[Group::IndependentIo].time)
         .map(|rank| rank.groups[Group::IndependentIo].cost_on(rank.rank));
     let mut all = Vec::new();
-    for family in families(analysis) {
+    for family in analysis.families() {
         let layer = |layer| family.layers.iter().find(|used| used.layer == layer);
         let beneath = layer(Layer::Mpiio).and_then(|used| used.mpi_io.as_ref());
         // The POSIX row includes the calls beneath MPI-IO, which are not the program's to change.
@@ -52,7 +51,7 @@ pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
             Layer::Stdio | Layer::Mpiio => true,
         };
         for used in family.layers.iter().filter(is_own) {
-            let mut work = FileWork::new(&family, used);
+            let mut work = FileWork::new(family, used);
             if used.layer == Layer::Mpiio {
                 work.calls_beneath = beneath.and(layer(Layer::Posix)).map(|posix| both(&posix.counts).calls);
                 work.leave_out_waiting(analysis, lateness, independent.unwrap_or_default());

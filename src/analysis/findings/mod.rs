@@ -140,7 +140,7 @@ fn matters(analysis: &Analysis, time: Nanos) -> bool {
 }
 
 /// The most seconds first.
-pub fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
+pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
     let mut found = file_rules::findings(analysis);
     found.extend(communication::findings(analysis));
     found.sort_by_key(|finding| Reverse(finding.at_stake));

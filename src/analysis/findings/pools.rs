@@ -10,7 +10,7 @@ const SLOWEST_CALL: u64 = 1_000_000;
 const SLOWEST_BYTE: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum CallClass {
     /// Transfers between two ranks, non-blocking collectives, and the waits that complete either.
     Messages,
     Polls,
@@ -18,7 +18,7 @@ pub(super) enum Kind {
     Collective(usize),
 }
 
-impl Kind {
+impl CallClass {
     pub fn of(index: usize, function: &Function) -> Option<Self> {
         match function.tag {
             _ if function.is_init() => None,
@@ -33,7 +33,7 @@ impl Kind {
 
 #[derive(Clone, Debug)]
 pub(super) struct Pool {
-    pub kind: Kind,
+    pub class: CallClass,
     /// Summed over the ranks that made such calls.
     pub tally: Tally,
     pub ranks: u64,
@@ -63,22 +63,24 @@ impl Pool {
 
 pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
     let functions = &analysis.profile.functions;
-    let kinds: Vec<_> = functions.iter().enumerate().map(|(at, function)| Kind::of(at, function)).collect();
+    let classes: Vec<_> =
+        functions.iter().enumerate().map(|(at, function)| CallClass::of(at, function)).collect();
     let mut pools: Vec<Option<Pool>> = vec![None; functions.len() + 2];
     for rank in &analysis.profile.ranks {
-        let calls = rank.functions.iter().filter_map(|&(id, tally)| Some((kinds[usize::from(id.0)]?, tally)));
-        let joined = [Kind::Messages, Kind::Polls]
-            .map(|kind| (kind, calls.clone().filter(|call| call.0 == kind).map(|call| call.1).sum()));
-        let single = calls.clone().filter(|call| matches!(call.0, Kind::Collective(_)));
-        for (kind, tally) in single.chain(joined).filter(|call| call.1.calls > 0) {
-            let place = match kind {
-                Kind::Messages => 0,
-                Kind::Polls => 1,
-                Kind::Collective(index) => index + 2,
+        let calls =
+            rank.functions.iter().filter_map(|&(id, tally)| Some((classes[usize::from(id.0)]?, tally)));
+        let joined = [CallClass::Messages, CallClass::Polls]
+            .map(|class| (class, calls.clone().filter(|call| call.0 == class).map(|call| call.1).sum()));
+        let single = calls.clone().filter(|call| matches!(call.0, CallClass::Collective(_)));
+        for (class, tally) in single.chain(joined).filter(|call| call.1.calls > 0) {
+            let place = match class {
+                CallClass::Messages => 0,
+                CallClass::Polls => 1,
+                CallClass::Collective(index) => index + 2,
             };
             let cost = tally.cost_on(rank.rank);
             let pool = pools[place].get_or_insert(Pool {
-                kind,
+                class,
                 tally: Tally::default(),
                 ranks: 0,
                 slowest: cost,
@@ -93,7 +95,8 @@ pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
             pool.ranks += 1;
             pool.least_time = pool.least_time.min(tally.time);
             // Making a communicator or a window moves no bytes, and may take any time.
-            let is_unbounded = matches!(kind, Kind::Collective(at) if functions[at].tag == Tag::Management);
+            let is_unbounded =
+                matches!(class, CallClass::Collective(at) if functions[at].tag == Tag::Management);
             let longest = Nanos(tally.calls.saturating_mul(SLOWEST_CALL))
                 + Nanos(cost.bytes.0.saturating_mul(SLOWEST_BYTE));
             pool.plausible = pool.plausible.max(if is_unbounded { tally.time } else { longest });

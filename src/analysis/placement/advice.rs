@@ -116,7 +116,7 @@ fn by_messages(job: &Job, sizes: &[usize], known: &[Placement]) -> Placement {
     }
     // On a grid the blocks are hard to beat.
     let budget = if job.grid.is_some() { BUDGET } else { 2 * BUDGET };
-    let mut partitioner = Partitioner::new();
+    let mut partitioner = Partitioner::with_seed(0);
     let fresh = partitioner.best_fresh(graph, sizes, budget / 2);
     let start = graph.best_of(known.iter().cloned().chain([quick, fresh]));
     let polished = partitioner.polish(graph, start.clone(), budget);

@@ -6,7 +6,7 @@ use super::partition::Partitioner;
 use super::{Graph, Lattice, Placement, Weight};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
-use crate::analysis::hosts::{Host, hosts};
+use crate::analysis::hosts::Host;
 use crate::profile::Bytes;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,7 +51,7 @@ impl<'a> Job<'a> {
         if bytes.0 > Graph::MOST_BYTES {
             return Err(JobError::TooManyBytes);
         }
-        let mut hosts = hosts(analysis.profile);
+        let mut hosts = analysis.hosts().clone();
         let in_order = |hosts: &[Host]| -> Vec<u32> {
             hosts.iter().flat_map(|host| &host.ranks).map(|rank| rank.rank.0).collect()
         };
@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
         let blocks = self.grid.as_ref().and_then(|grid| best_blocks(&self.graph, grid, sizes));
         let found = blocks.unwrap_or_else(|| {
             let heaviest = self.graph.heaviest_edges().into_iter().take(MOST_PAIRS);
-            Partitioner::new().fresh(&Graph::new(self.graph.ranks(), heaviest), sizes, BUDGET)
+            Partitioner::with_seed(1).fresh(&Graph::new(self.graph.ranks(), heaviest), sizes, BUDGET)
         });
         let start = self.graph.best_of(measured.into_iter().chain([found, Placement::smp(sizes)]));
         let mut exchange = Exchange::new(&self.graph, start);

@@ -21,8 +21,8 @@ pub struct Partitioner {
 }
 
 impl Partitioner {
-    pub fn new() -> Self {
-        Self { random: Rng::with_seed(0), steps: 0 }
+    pub fn with_seed(seed: u64) -> Self {
+        Self { random: Rng::with_seed(seed), steps: 0 }
     }
 
     /// The best of as many fresh partitions as `budget` steps allow, and at least one.
@@ -119,7 +119,7 @@ impl Partitioner {
         let (shares, mut sides) = ([1.0 - share, share], vec![0; graph.ranks()]);
         self.steps += METIS_STEP * (graph.steps() + 100);
 
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         metis::Graph::new(1, 2, &starts, &peers)
             .expect("the graph is well formed")
             .set_adjwgt(&weights)

@@ -21,12 +21,8 @@ pub struct Reordering {
 }
 
 impl Reordering {
-    /// None if no better order was found. The first call searches, which takes up to a second for a large job.
-    pub fn of(analysis: &Analysis) -> Option<Self> {
-        *analysis.reordering.get_or_init(|| Self::search(analysis))
-    }
-
-    fn search(analysis: &Analysis) -> Option<Self> {
+    /// None if no better order was found. It takes up to a few seconds for a large job.
+    pub(in crate::analysis) fn search(analysis: &Analysis) -> Option<Self> {
         let summary = &analysis.summary;
         let has_choice = summary.nodes > 1 && summary.nodes < analysis.ranks.len();
         let job = has_choice.then(|| Job::of(analysis))?.ok()?;

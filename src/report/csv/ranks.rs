@@ -4,13 +4,13 @@ use std::io;
 
 use super::{Cell, Sheet};
 use crate::analysis::timeline::Grid;
-use crate::analysis::{Analysis, Group, Split, balance, files, messages};
+use crate::analysis::{Analysis, Group, Split, messages};
 use crate::profile::Mode;
 use crate::report::format;
 
 pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     let (run, summary) = (&analysis.profile.run, &analysis.summary);
-    let (balance, mpi_io) = (balance::balance(analysis), files::mpi_io_split(analysis));
+    let (balance, mpi_io) = (analysis.balance(), analysis.mpi_io().as_ref());
     let mode = match run.mode {
         Mode::Default => "default",
         Mode::Mio => "mio",

@@ -2,11 +2,11 @@
 
 use super::{Words, files};
 use crate::analysis::Analysis;
-use crate::analysis::binding::{BindingRemark, Fault, Seating};
+use crate::analysis::binding::{BindingRemark, Fault, Occupancy};
 use crate::analysis::findings::{Cause, Finding, Imbalance};
+use crate::analysis::network::TcpRemark;
 use crate::profile::{Action, Bytes, Function, Tag};
 use crate::report::format::{self, bytes, counted, duration, percent};
-use crate::report::sections::{network, resources};
 
 /// A collective that moves less than this is bound by latency.
 const SMALL_COLLECTIVE: Bytes = Bytes(1 << 13);
@@ -63,7 +63,7 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
             )
         }
         Cause::Tcp(remark, carried) => {
-            let (fact, advice) = network::wording(*remark);
+            let (fact, advice) = tcp_wording(*remark);
             told(
                 "Messages go over TCP",
                 format!("{fact} The sockets sent {} bytes.", bytes(*carried)),
@@ -90,6 +90,20 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
                 bytes(reordering.saved)
             ),
             "Run `mpiprof place PROFILE`, which writes that order and the line that launches it.",
+        ),
+    }
+}
+
+/// What happened, and what to do about it.
+pub fn tcp_wording(remark: TcpRemark) -> (&'static str, &'static str) {
+    match remark {
+        TcpRemark::WithinNode => (
+            "Messages went over TCP within a node, where shared memory is much faster.",
+            "Look for a setting that leaves it out, such as --mca btl, UCX_TLS or I_MPI_FABRICS.",
+        ),
+        TcpRemark::BesideFabric => (
+            "Messages went over TCP between nodes that have a faster fabric.",
+            "Check that this MPI was built for it, and settings such as --mca pml, UCX_TLS or FI_PROVIDER.",
         ),
     }
 }
@@ -134,12 +148,20 @@ fn collective_advice(function: &Function, size: Bytes) -> String {
     }
 }
 
+/// A sentence to add, if the fault was seen on more nodes than the example.
+pub fn other_nodes(remark: &BindingRemark) -> String {
+    match remark.nodes - 1 {
+        0 => String::new(),
+        others => format!(" Likewise on {}.", counted(others, "more node")),
+    }
+}
+
 fn binding(remark: &BindingRemark, ranks: &str) -> Words {
-    let Seating { host, ranks: seated, cores, idle_cores } = remark.example;
-    let others = resources::other_nodes(remark);
+    let Occupancy { host, ranks: count, cores, idle_cores } = remark.example;
+    let others = other_nodes(remark);
     if remark.fault == Fault::Outnumbered {
         let evidence =
-            format!("{host} has {seated} ranks on {}, so they take turns.{others}", counted(cores, "core"));
+            format!("{host} has {count} ranks on {}, so they take turns.{others}", counted(cores, "core"));
         return told(
             "More ranks than cores",
             evidence,

@@ -5,7 +5,9 @@ mod files;
 
 use super::format::{self, duration, percent};
 use crate::analysis::Analysis;
-use crate::analysis::findings::{self, Cause, Finding, LEAST_SHARE, LEAST_TIME};
+use crate::analysis::findings::{Cause, Finding, LEAST_SHARE, LEAST_TIME};
+
+pub(super) use communication::{other_nodes, tcp_wording};
 
 /// Its texts are plain, and may hold users' text.
 #[derive(Clone, Debug)]
@@ -37,7 +39,7 @@ pub fn worded<'a>(analysis: &Analysis<'a>) -> Vec<Worded<'a>> {
         let call = finding.site.map(|site| format::call(analysis.profile, site));
         Worded { finding, title, evidence, file, call, next_step }
     };
-    findings::findings(analysis).into_iter().map(word).collect()
+    analysis.findings().iter().cloned().map(word).collect()
 }
 
 impl Worded<'_> {

@@ -6,7 +6,7 @@ use super::spell;
 use super::table::{Cell, bar, table};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::share;
-use crate::analysis::files::{Family, LayerUse, MpiIoSplit, families, mpi_io_split};
+use crate::analysis::files::{Family, LayerUse, MpiIoSplit};
 use crate::profile::{Layer, Nanos};
 use crate::report::format::{self, percent};
 use crate::report::sections::files::{access, caption};
@@ -14,7 +14,7 @@ use crate::report::sections::files::{access, caption};
 const MOST_PICTURED: usize = 6;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
-    let families = families(analysis);
+    let families = analysis.families();
     let longest = families.first()?.cost;
     let rows = families.iter().flat_map(|family| family.layers.iter().map(move |used| row(family, used)));
     Some(html! {
@@ -23,7 +23,7 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
              A * stands for numbers."
         }
         @for family in families.iter().take(MOST_PICTURED) { (layers(family, longest)) }
-        @if let Some(split) = mpi_io_split(analysis) { p { "Over all files: " (overhead(&split)) } }
+        @if let Some(split) = analysis.mpi_io() { p { "Over all files: " (overhead(split)) } }
         (table(rows, "files")?)
     })
 }

@@ -12,7 +12,7 @@ use super::places::colour;
 use super::spell;
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
-use crate::analysis::functions::{by_function, size_histograms, size_range, transfers};
+use crate::analysis::functions::{size_range, transfers};
 use crate::analysis::latency::{self, BINS_PER_DECADE};
 use crate::profile::{Bytes, Nanos, SizeCounts};
 use crate::report::format::percent;
@@ -28,7 +28,7 @@ fn bar(left: f64, width: f64, share: f64) -> [f64; 4] {
 }
 
 pub fn sizes(analysis: &Analysis) -> Option<Markup> {
-    let all = size_histograms(analysis.profile);
+    let all = analysis.sizes();
     let mut kinds = vec![
         ("Sends", "comm", &all.sends),
         ("Receives", "comm", &all.receives),
@@ -87,7 +87,7 @@ fn round(label: String) -> String {
 }
 
 pub fn latency(analysis: &Analysis) -> Option<Markup> {
-    let mut functions = by_function(analysis);
+    let mut functions = Vec::from_iter(analysis.functions());
     functions.retain(|figures| figures.group.is_some() && figures.latency.is_some());
     functions.sort_by_key(|figures| Reverse(figures.tally.time));
     functions.truncate(MOST_FUNCTIONS);

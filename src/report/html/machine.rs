@@ -6,25 +6,16 @@ use super::opening::tile;
 use super::table::{Cell, MOST_ROWS, table};
 use super::{facts, notices, spell};
 use crate::analysis::Analysis;
-use crate::analysis::network::Network;
-use crate::analysis::placement::Reordering;
 use crate::analysis::rank_tables::{RankColumn, Unit};
-use crate::analysis::resources::ResourceUse;
 use crate::profile::{Bytes, Nanos};
 use crate::report::format::percent;
 use crate::report::sections::{network, resources};
 
 pub fn network(analysis: &Analysis) -> Option<Markup> {
-    let found = Network::of(analysis);
-    let (pays, small): (Vec<_>, Vec<_>) = Reordering::of(analysis).into_iter().partition(Reordering::pays);
-    let known = [
-        ("MPI", analysis.profile.run.mpi.clone()),
-        ("Fabric", network::fabric(&found, analysis)),
-        ("On-node", network::transport(&found.on_node)),
-        ("Off-node", network::transport(&found.off_node)),
-    ];
+    let found = analysis.network();
+    let small_gain = network::small_gain(analysis).map(|gain| ("Rank order", gain));
     Some(html! {
-        (notices(network::advice(&found, &pays)))
+        (notices(network::advice(analysis)))
         @if analysis.profile.run.mode.records_communication() {
             dl.tiles {
                 @for (label, route) in [("Within a node", found.on_node), ("Between nodes", found.off_node)] {
@@ -33,12 +24,12 @@ pub fn network(analysis: &Analysis) -> Option<Markup> {
                 (tile("Route unknown", &spell::size(found.unattributed), "collective, or to an unknown node"))
             }
         }
-        (facts(known.into_iter().chain(small.iter().map(|small| ("Rank order", network::small_gain(small))))))
+        (facts(network::facts(analysis).into_iter().chain(small_gain)))
     })
 }
 
 pub fn resources(analysis: &Analysis) -> Option<Markup> {
-    let used = ResourceUse::of(analysis.profile);
+    let used = analysis.resources();
     let spread = used.by_rank.iter().filter(|_| !used.ranks.is_empty()).map(|column| {
         [
             ("Per rank", Cell::text(heading(column))),
@@ -62,7 +53,7 @@ pub fn resources(analysis: &Analysis) -> Option<Markup> {
         .chain(cells(&used.by_rank, at))
     });
     Some(html! {
-        (notices(used.remarks.iter().map(resources::wording)))
+        (notices(analysis.binding().iter().map(resources::wording)))
         (table(spread, "resources")?)
         details { summary { "By node" } (table(nodes, "resources")?) }
         @if used.ranks.len() <= MOST_ROWS { details { summary { "By rank" } (table(ranks, "resources")?) } }

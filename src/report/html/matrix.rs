@@ -4,26 +4,24 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend, ramp, rows};
-use super::ranks::MOST_BANDS;
 use super::spell;
 use super::table::{Cell, table};
 use crate::analysis::Analysis;
 use crate::analysis::bands::{Bands, node_starts};
 use crate::analysis::matrix::matrix;
-use crate::analysis::messages::{Messages, messages};
+use crate::analysis::messages::Messages;
 use crate::profile::{Bytes, Profile, Traffic};
 use crate::report::format::percent;
 use crate::report::sections::communication::neighbours;
 
-const MOST_PAIRS: usize = 12;
 /// More lines would hide the cells.
 const MOST_BOUNDARIES: usize = 64;
 /// A scale is logarithmic where its ends are further apart than this.
 const WIDE_RANGE: f64 = 100.0;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
-    let (profile, messages) = (analysis.profile, messages(analysis.profile, MOST_PAIRS));
-    let bands = Bands::of(profile, MOST_BANDS);
+    let (profile, messages) = (analysis.profile, analysis.messages());
+    let bands = Bands::of(profile, Bands::MOST);
     let amount = |traffic: Traffic| {
         format!(
             "{} ({})",
@@ -32,12 +30,12 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
         )
     };
     let pairs =
-        html! { @if let Some(table) = heaviest(&messages) { (figure("The heaviest pairs", "", table)) } };
+        html! { @if let Some(table) = heaviest(messages) { (figure("The heaviest pairs", "", table)) } };
     (messages.total.messages > 0).then(|| {
         html! {
             p.note {
                 (amount(messages.total)) " in " (spell::counted(messages.pairs as u64, "pair")) "; "
-                (neighbours(&messages)) "."
+                (neighbours(messages)) "."
                 @if messages.other.messages > 0 {
                     " " (amount(messages.other)) " went to another job, or past the limit on peers, and are in no pair."
                 }
@@ -47,7 +45,7 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
             } @else {
                 div.pair {
                     (picture(profile, bands, &format!("Bytes sent, in blocks of {} ranks", bands.width)))
-                    (picture(profile, Bands::first(MOST_BANDS), &format!("Among the first {MOST_BANDS} ranks")))
+                    (picture(profile, Bands::first(Bands::MOST), &format!("Among the first {} ranks", Bands::MOST)))
                 }
                 (pairs)
             }

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::chart::length;
 use super::{facts, notices, spell};
-use crate::analysis::remarks::{Remark, remarks};
-use crate::analysis::{self, Analysis};
+use crate::analysis::Analysis;
+use crate::analysis::remarks::Remark;
 use crate::report::findings::{Worded, none_found, worded};
 use crate::report::format::{self, percent};
 use crate::report::sections::incomplete::{self, MOST_LINES};
@@ -32,10 +32,10 @@ pub fn header(analysis: &Analysis) -> Markup {
 pub fn verdict(analysis: &Analysis) -> Markup {
     let findings = worded(analysis);
     let (urgent, others): (Vec<_>, Vec<_>) =
-        remarks(analysis).into_iter().partition(|remark| *remark == Remark::Incomplete);
+        analysis.remarks().iter().partition(|remark| **remark == Remark::Incomplete);
     let wording = |remark| summary::wording(remark, analysis);
     html! {
-        (notices(urgent.iter().map(wording)))
+        (notices(urgent.into_iter().map(wording)))
         h2 {
             @if let Some(top) = findings.first() {
                 (spell::name(&top.title)) ": " span.stake { (top.stake()) }
@@ -48,7 +48,7 @@ pub fn verdict(analysis: &Analysis) -> Markup {
             ol.findings { @for told in &findings { li { (finding(told)) } } }
         }
         (volumes(analysis))
-        p.note { @for remark in &others { (wording(remark)) " " } }
+        p.note { @for remark in others { (wording(remark)) " " } }
     }
 }
 
@@ -122,26 +122,19 @@ fn volumes(analysis: &Analysis) -> Markup {
 }
 
 pub fn incomplete(analysis: &Analysis) -> Option<Markup> {
-    let run = analysis::incomplete::incomplete(analysis.profile)?;
-    let missing = (!run.missing.is_empty())
-        .then(|| ("Missing", format!("{:.200}: nothing of them is in this report", run.missing)));
-    let list = |label, mut lines: Vec<String>| {
+    let run = analysis.incomplete().as_ref()?;
+    let list = |(label, mut lines): (&'static str, Vec<String>)| {
         if lines.len() > MOST_LINES {
             lines.splice(MOST_LINES.., [format!("and {} more", lines.len() - MOST_LINES)]);
         }
         std::iter::once(label).chain(std::iter::repeat("")).zip(lines)
     };
-    let lines: Vec<_> = (missing.into_iter())
-        .chain(list("Endings", incomplete::endings(&run)))
-        .chain(list("Last seen", incomplete::whereabouts(&run)))
-        .chain(list("Likely deadlock", incomplete::deadlocks(&run)))
-        .collect();
+    let lines: Vec<_> = incomplete::lists(run).into_iter().flat_map(list).collect();
     (!lines.is_empty()).then(|| {
         html! {
             p.note { "Each line starts with the ranks that it is about." }
             (facts(lines))
-            @if incomplete::has_lower_bounds(&run) { p.note { (incomplete::LOWER_BOUNDS) } }
-            @if !run.stuck.is_empty() { p.note { (incomplete::OPEN_CALLS) } }
+            @for note in incomplete::notes(run) { p.note { (note) } }
         }
     })
 }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::spell;
 use super::table::{Cell, table};
-use crate::analysis::functions::{Latency, by_function};
+use crate::analysis::functions::Latency;
 use crate::analysis::places::{self, Costed};
 use crate::analysis::{Analysis, Group};
 use crate::profile::{Function, Site, Spread};
@@ -26,7 +26,7 @@ fn explained(analysis: &Analysis, note: &str, table: Markup) -> Markup {
 }
 
 pub fn functions(analysis: &Analysis) -> Option<Markup> {
-    let mut functions = by_function(analysis);
+    let mut functions = Vec::from_iter(analysis.functions());
     functions.sort_by_key(|figures| Reverse((figures.group.is_some(), figures.tally.time)));
     let rows = functions.iter().map(|figures| {
         let latency = |pick: fn(Latency) -> _| figures.latency.map(pick).map_or_else(Cell::blank, Cell::time);
@@ -72,7 +72,7 @@ fn costs<T>(costed: &Costed<T>, spread: &Spread, class: &str) -> [(&'static str,
 }
 
 pub fn sites(analysis: &Analysis) -> Option<Markup> {
-    let sites = places::sites(analysis);
+    let sites = analysis.sites();
     let rows = sites.iter().map(|costed| {
         let (site, function) = (costed.item, analysis.profile.function(costed.item.function));
         let mut row = vec![("Function", Cell::text(&function.name)), ("Called at", Cell::markup(path(site)))];

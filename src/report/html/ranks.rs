@@ -8,17 +8,15 @@ use super::opening::tile;
 use super::spell::{self, Part};
 use super::table::{Cell, MOST_ROWS, see_csv, table};
 use crate::analysis::arithmetic::share;
-use crate::analysis::balance::{Balance, POOR_EFFICIENCY, balance};
+use crate::analysis::balance::{Balance, POOR_EFFICIENCY};
 use crate::analysis::bands::{self, BandTime, Bands};
 use crate::analysis::{Analysis, functions};
 use crate::report::format::{self, percent};
 
-/// The most rows in a picture of the ranks.
-pub const MOST_BANDS: u32 = 128;
 const MOST_HEIGHT: usize = 384;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
-    let (bands, parts) = (Bands::of(analysis.profile, MOST_BANDS), spell::parts(analysis));
+    let (bands, parts) = (Bands::of(analysis.profile, Bands::MOST), spell::parts(analysis));
     let (times, list) = (bands.times(analysis), list(analysis, &parts)?);
     let means = stacked(analysis, bands, &times, &parts);
     Some(html! {
@@ -30,7 +28,7 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
                 (figure("The most on any one rank of a band", legend_of(&parts), extremes(analysis, bands, &times, &parts)))
             }
         }
-        @if let Some(balance) = balance(analysis).filter(|_| analysis.ranks.len() > 1) { (efficiencies(&balance)) }
+        @if let Some(balance) = analysis.balance().as_ref().filter(|_| analysis.ranks.len() > 1) { (efficiencies(balance)) }
         @if let Some(waits) = collective_waits(analysis) { h3 { "Waiting in collectives (-cblk)" } (waits) }
         (list)
     })

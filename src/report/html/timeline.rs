@@ -4,12 +4,10 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend_of, ramp};
-use super::ranks::MOST_BANDS;
 use super::spell::{self, Part};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
-use crate::analysis::bands::{Bands, peak_shares};
-use crate::analysis::timeline::{Bin, Grid};
+use crate::analysis::timeline::{Bin, Grid, Timelines};
 use crate::profile::{Bytes, Nanos};
 use crate::report::format::percent;
 
@@ -20,23 +18,19 @@ const SCALES: [f64; 4] = [0.01, 0.1, 0.5, 1.0];
 const FAINTEST: f64 = 0.005;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
-    let (grid, parts) = (Grid::of(analysis)?, spell::parts(analysis));
-    let bands = Bands::of(analysis.profile, MOST_BANDS);
-    let timelines = bands.timelines(analysis, grid);
-    let peaks = peak_shares(&timelines);
-    let maps = parts[1..]
-        .iter()
-        .map(|&part| (part, peaks[part.at - 1]))
-        .filter(|map| map.1 > 0.0 && bands.ranks > 1);
+    let (timelines, parts) = (analysis.timelines().as_ref()?, spell::parts(analysis));
+    let Timelines { grid, bands, .. } = *timelines;
+    let peaks = parts[1..].iter().map(|&part| (part, timelines.peak_share(part.at)));
+    let maps = peaks.filter(|map| map.1 > 0.0 && bands.ranks > 1);
     Some(html! {
         p.note { "In steps of " (spell::time(grid.bin_width)) "." @if bands.width > 1 { " Each row is the average of " (bands.width) " ranks." } }
-        (figure("The average rank", legend_of(&parts), average(analysis, grid, &parts)))
+        (figure("The average rank", legend_of(&parts), average(grid, &timelines.summed, &parts)))
         @for (part, peak) in maps {
             @let top = SCALES.into_iter().find(|&top| top >= peak).unwrap_or(1.0);
             (figure(
                 format!("{}: its share of each rank's time", part.name),
                 ramp(part.class, "0", &format!("{}%", top * 100.0)),
-                heat_map(grid, bands, &timelines, part, top),
+                heat_map(timelines, part, top),
             ))
         }
     })
@@ -65,7 +59,7 @@ fn moved(part: &Part) -> (&'static str, fn(&Bin) -> Bytes) {
     }
 }
 
-fn average(analysis: &Analysis, grid: Grid, parts: &[Part]) -> Chart {
+fn average(grid: Grid, summed: &[Bin], parts: &[Part]) -> Chart {
     let volumes = || parts[1..].iter().map(moved);
     let names = parts.iter().map(|part| part.name).chain(volumes().map(|volume| volume.0)).collect();
     let mut chart = Chart {
@@ -77,7 +71,7 @@ fn average(analysis: &Analysis, grid: Grid, parts: &[Part]) -> Chart {
         hover: Hover { columns: steps(grid), names, ..Hover::default() },
         ..Chart::default()
     };
-    for (column, bin) in grid.summed(analysis).iter().enumerate() {
+    for (column, bin) in summed.iter().enumerate() {
         let (shares, mut top) = (bin.split.shares(), 1.0);
         for part in parts.iter().rev() {
             top -= shares[part.at];
@@ -89,12 +83,13 @@ fn average(analysis: &Analysis, grid: Grid, parts: &[Part]) -> Chart {
     chart
 }
 
-fn heat_map(grid: Grid, bands: Bands, timelines: &[Vec<Bin>], part: Part, top: f64) -> Chart {
+fn heat_map(timelines: &Timelines, part: Part, top: f64) -> Chart {
+    let Timelines { grid, bands, .. } = *timelines;
     let label = format!("{} by rank and time", part.name);
     let mut chart = Chart::of_ranks(&label, bands, axis(grid), columns(grid), MOST_HEIGHT);
     let (volume, bytes) = moved(&part);
     (chart.hover.columns, chart.hover.names) = (steps(grid), vec![part.name, volume]);
-    for (row, bins) in timelines.iter().enumerate() {
+    for (row, bins) in timelines.by_band.iter().enumerate() {
         for (column, bin) in bins.iter().enumerate() {
             let (share, place) = (bin.split.shares()[part.at], [column as f64, row as f64, 1.0, 1.0]);
             if bin.split.wall == Nanos(0) {

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{note_rest, seconds_for};
-use crate::analysis::balance::{self, Balance, POOR_EFFICIENCY};
+use crate::analysis::balance::{Balance, POOR_EFFICIENCY};
 use crate::analysis::{Analysis, functions, messages};
 use crate::profile::Traffic;
 use crate::report::format::{self, counted, duration, percent};
@@ -13,8 +13,8 @@ use crate::report::table::Table;
 const MOST_PAIRS: usize = 10;
 
 pub fn balance(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let Some(balance) = balance::balance(analysis) else { return Ok(()) };
-    page.table(&efficiency_table(&balance))?;
+    let Some(balance) = analysis.balance() else { return Ok(()) };
+    page.table(&efficiency_table(balance))?;
     let [least, most] = [balance.least_useful, balance.most_useful]
         .map(|(rank, time)| format!("{} (rank {rank})", duration(time)));
     page.field(
@@ -66,7 +66,7 @@ fn efficiency_table(balance: &Balance) -> Table {
 }
 
 pub fn messages(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let messages = messages::messages(analysis.profile, MOST_PAIRS);
+    let messages = analysis.messages();
     if messages.total.messages == 0 {
         return Ok(());
     }
@@ -80,10 +80,10 @@ pub fn messages(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             &format!("{}: to another job, or past the limit on peers", amount(messages.other)),
         )?;
     }
-    page.field("Neighbours", &neighbours(&messages))?;
+    page.field("Neighbours", &neighbours(messages))?;
     let mut table =
         Table::of(&[], &["Source", "Destination", "Messages", "Bytes", "Share", "Mean size"], &[]);
-    for (pair, share) in &messages.heaviest {
+    for (pair, share) in messages.heaviest.iter().take(MOST_PAIRS) {
         let counts = [pair.source.0.into(), pair.destination.0.into(), pair.traffic.messages]
             .map(|n: u64| n.to_string());
         let sizes = [format::bytes(pair.traffic.bytes), percent(*share), format::bytes(pair.mean_size())];

@@ -4,7 +4,7 @@ use std::io;
 
 use super::{note_rest, seconds_for};
 use crate::analysis::Analysis;
-use crate::analysis::files::{self, Family, LayerUse, MpiIoSplit};
+use crate::analysis::files::{Family, LayerUse, MpiIoSplit};
 use crate::report::format::{self, counted, mbytes, percent};
 use crate::report::page::Page;
 use crate::report::table::Table;
@@ -12,7 +12,7 @@ use crate::report::table::Table;
 const MOST_FAMILIES: usize = 15;
 
 pub fn costliest(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let (families, seconds) = (files::families(analysis), seconds_for(analysis));
+    let (families, seconds) = (analysis.families(), seconds_for(analysis));
     if families.is_empty() {
         return Ok(());
     }
@@ -67,7 +67,7 @@ pub fn access(used: &LayerUse) -> String {
 }
 
 pub fn mpi_io(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let Some(overall) = files::mpi_io_split(analysis) else { return Ok(()) };
+    let Some(overall) = analysis.mpi_io() else { return Ok(()) };
     let seconds = seconds_for(analysis);
     let mut table = Table::of(&["File"], &["MPI-IO (M)", "POSIX (P)", "Overhead"], &["Aggregators"]);
     let mut row = |name: &str, split: &MpiIoSplit| {
@@ -81,8 +81,8 @@ pub fn mpi_io(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             &aggregators,
         ]);
     };
-    row("All files", &overall);
-    let families = files::families(analysis);
+    row("All files", overall);
+    let families = analysis.families();
     let splits = families
         .iter()
         .filter_map(|family| Some((family, family.layers.iter().find_map(|l| l.mpi_io.as_ref())?)));

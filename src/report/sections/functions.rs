@@ -67,8 +67,7 @@ pub fn summary(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             figures.latency,
         )
     };
-    let all = functions::by_function(analysis);
-    for group in functions::by_group(analysis, &all) {
+    for group in functions::by_group(analysis) {
         if !table.is_empty() {
             table.blank_row();
         }
@@ -81,7 +80,7 @@ pub fn summary(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         ));
         group.functions.iter().for_each(|figures| table.row(function_cells(figures)));
     }
-    for (index, init) in all.iter().filter(|figures| figures.group.is_none()).enumerate() {
+    for (index, init) in analysis.functions().iter().filter(|figures| figures.group.is_none()).enumerate() {
         if index == 0 {
             table.blank_row();
             table.row(["outside the wall time"]);
@@ -97,7 +96,7 @@ pub fn summary(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
 }
 
 pub fn sizes(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let (mode, all) = (analysis.profile.run.mode, functions::size_histograms(analysis.profile));
+    let (mode, all) = (analysis.profile.run.mode, analysis.sizes());
     let mut columns: Vec<(&str, &SizeCounts)> = Vec::new();
     if mode.records_communication() {
         columns.extend([("Sends", &all.sends), ("Receives", &all.receives)]);

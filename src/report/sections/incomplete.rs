@@ -3,15 +3,15 @@
 use std::io;
 
 use crate::analysis::Analysis;
-use crate::analysis::incomplete::{Incomplete, Relation, Stuck, incomplete};
+use crate::analysis::incomplete::{Incomplete, Relation, Stuck};
 use crate::profile::{Ending, Function, Nanos, WorldRank};
 use crate::report::format::{self, duration};
 use crate::report::page::Page;
 
 pub const MOST_LINES: usize = 40;
-pub const OPEN_CALLS: &str = "The time of a call that never returned counts in its rank's communication or I/O time, but not in the \
+const OPEN_CALLS: &str = "The time of a call that never returned counts in its rank's communication or I/O time, but not in the \
          figures of its function, site or file.";
-pub const LOWER_BOUNDS: &str = "A rank that ended without warning left no record of when. Its times run to the job's last \
+const LOWER_BOUNDS: &str = "A rank that ended without warning left no record of when. Its times run to the job's last \
          sign of life: if all ranks had hung, that is when the hang began.";
 /// A test that takes longer is itself what the rank is stuck in.
 const LONGEST_POLL: Nanos = Nanos(1_000_000_000);
@@ -19,27 +19,37 @@ const LONGEST_POLL: Nanos = Nanos(1_000_000_000);
 const SHORTEST_BOUND: Nanos = Nanos(100_000_000);
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let Some(run) = incomplete(analysis.profile) else { return Ok(()) };
-    if !run.missing.is_empty() {
-        page.field("Missing", &format!("{:.200}: nothing of them is in this report", run.missing))?;
+    let Some(run) = analysis.incomplete() else { return Ok(()) };
+    for (label, lines) in lists(run) {
+        page.list(label, lines.iter().take(MOST_LINES))?;
+        super::note_rest(page, lines.len(), MOST_LINES, "ranks")?;
     }
-    list(page, "Endings", &endings(&run))?;
-    list(page, "Last seen", &whereabouts(&run))?;
-    list(page, "Likely deadlock", &deadlocks(&run))?;
-    if has_lower_bounds(&run) {
-        page.paragraph(LOWER_BOUNDS)?;
-    }
-    if run.stuck.is_empty() {
-        return Ok(());
-    }
-    page.paragraph(OPEN_CALLS)
+    notes(run).try_for_each(|note| page.paragraph(note))
+}
+
+/// Each label with its lines.
+pub fn lists(run: &Incomplete) -> [(&'static str, Vec<String>); 4] {
+    let missing = format!("{:.200}: nothing of them is in this report", run.missing);
+    [
+        ("Missing", if run.missing.is_empty() { Vec::new() } else { vec![missing] }),
+        ("Endings", endings(run)),
+        ("Last seen", whereabouts(run)),
+        ("Likely deadlock", deadlocks(run)),
+    ]
+}
+
+pub fn notes(run: &Incomplete) -> impl Iterator<Item = &'static str> + use<> {
+    has_lower_bounds(run)
+        .then_some(LOWER_BOUNDS)
+        .into_iter()
+        .chain((!run.stuck.is_empty()).then_some(OPEN_CALLS))
 }
 
 /// The gist, for the top of the report.
 pub fn remark(analysis: &Analysis) -> String {
     const MOST_STATES: usize = 4;
     let mut text = String::from("Incomplete run: the figures go as far as each rank got.");
-    let Some(run) = incomplete(analysis.profile) else { return text };
+    let Some(run) = analysis.incomplete() else { return text };
     if run.missing.is_empty() && run.endings.is_empty() {
         return "Incomplete run: every rank finished, but the profiler could not record all of it.".into();
     }
@@ -56,7 +66,7 @@ pub fn remark(analysis: &Analysis) -> String {
     if let Some((ranks, ending)) = run.endings.iter().find(|(_, ending)| is_cause(ending)) {
         text += &format!(" Ending: {} {}.", format::ranks(ranks), format::ending(*ending));
     }
-    let states = whereabouts(&run);
+    let states = whereabouts(run);
     if !states.is_empty() {
         let (shown, rest) = states.split_at(states.len().min(MOST_STATES));
         text += &format!(
@@ -65,26 +75,21 @@ pub fn remark(analysis: &Analysis) -> String {
             if rest.is_empty() { "" } else { "; and more" }
         );
     }
-    if let Some(deadlock) = deadlocks(&run).first() {
+    if let Some(deadlock) = deadlocks(run).first() {
         text += &format!(" Likely deadlock: {deadlock}.");
     }
-    if run.endings.iter().all(|(_, ending)| *ending == Ending::Unknown) && has_lower_bounds(&run) {
+    if run.endings.iter().all(|(_, ending)| *ending == Ending::Unknown) && has_lower_bounds(run) {
         text += " The job was killed without warning, so its wall time is a lower bound.";
     }
     text
 }
 
-pub fn has_lower_bounds(run: &Incomplete) -> bool {
+fn has_lower_bounds(run: &Incomplete) -> bool {
     run.endings.iter().any(|(_, ending)| *ending == Ending::Unknown)
 }
 
-fn list(page: &mut Page, label: &str, lines: &[String]) -> io::Result<()> {
-    page.list(label, lines.iter().take(MOST_LINES))?;
-    super::note_rest(page, lines.len(), MOST_LINES, "ranks")
-}
-
 /// Such as `3 killed by signal 9 (SIGKILL)`, for each way that ranks ended.
-pub fn endings(run: &Incomplete) -> Vec<String> {
+fn endings(run: &Incomplete) -> Vec<String> {
     let endings =
         run.endings.iter().map(|(ranks, ending)| format!("{ranks:.12} {}", format::ending(*ending)));
     let finished = (!run.finished.is_empty()).then(|| format!("{:.12} reached MPI_Finalize", run.finished));
@@ -131,7 +136,7 @@ fn relation(function: &Function) -> &'static str {
 /// Such as `0 waits for 1, which waits for 0`, for each circle.
 pub fn deadlocks(run: &Incomplete) -> Vec<String> {
     const MOST_NAMED: usize = 6;
-    let told = |circle: &Vec<WorldRank>| {
+    let describe = |circle: &Vec<WorldRank>| {
         let mut steps: Vec<_> = circle[1..].iter().chain(&circle[..1]).map(ToString::to_string).collect();
         let rest = if steps.len() > MOST_NAMED {
             steps.truncate(2);
@@ -141,5 +146,5 @@ pub fn deadlocks(run: &Incomplete) -> Vec<String> {
         };
         format!("{} waits for {}{rest}", circle[0], steps.join(", which waits for "))
     };
-    run.circles.iter().map(told).collect()
+    run.circles.iter().map(describe).collect()
 }

@@ -3,61 +3,51 @@
 use std::io;
 
 use crate::analysis::Analysis;
-use crate::analysis::network::{Network, Route, TcpRemark, Transport};
+use crate::analysis::network::{Network, Route, Transport};
 use crate::analysis::placement::Reordering;
 use crate::profile::Bytes;
+use crate::report::findings::tcp_wording;
 use crate::report::format::{bytes, counted, percent};
 use crate::report::page::Page;
 use crate::report::table::Table;
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let network = Network::of(analysis);
-    page.field("MPI", &analysis.profile.run.mpi)?;
-    page.field("Fabric", &fabric(&network, analysis))?;
-    page.field("On-node", &transport(&network.on_node))?;
-    page.field("Off-node", &transport(&network.off_node))?;
+    facts(analysis).iter().try_for_each(|(label, value)| page.field(label, value))?;
     if analysis.profile.run.mode.records_communication() {
-        page.table(&volumes(&network))?;
+        page.table(&volumes(analysis.network()))?;
     } else {
         page.paragraph(
             "Messages were not recorded (-ios), so there are no bytes to set the counters against.",
         )?;
     }
-    let (pays, small): (Vec<_>, Vec<_>) = Reordering::of(analysis).into_iter().partition(Reordering::pays);
-    for reordering in small {
-        page.field("Rank order", &small_gain(&reordering))?;
-    }
-    page.list("Remarks", advice(&network, &pays))
+    page.list("Rank order", small_gain(analysis))?;
+    page.list("Remarks", advice(analysis))
 }
 
-pub fn small_gain(reordering: &Reordering) -> String {
-    format!("{} Little time would be gained.", gain(reordering))
+/// Each label with its value.
+pub fn facts(analysis: &Analysis) -> [(&'static str, String); 4] {
+    let network = analysis.network();
+    [
+        ("MPI", analysis.profile.run.mpi.clone()),
+        ("Fabric", fabric(network, analysis)),
+        ("On-node", transport(&network.on_node)),
+        ("Off-node", transport(&network.off_node)),
+    ]
 }
 
-/// On TCP, and on the reorderings that would pay.
-pub fn advice(network: &Network, pays: &[Reordering]) -> Vec<String> {
-    let advice = |reordering: &Reordering| {
-        format!(
-            "Reordering the ranks would pay. {} `mpiprof place PROFILE` writes that order.",
-            gain(reordering)
-        )
-    };
-    let tcp = network.remarks().map(wording).map(|(fact, advice)| format!("{fact} {advice}"));
-    tcp.chain(pays.iter().map(advice)).collect()
+/// On a better rank order that would not pay.
+pub fn small_gain(analysis: &Analysis) -> Option<String> {
+    let reordering = analysis.reordering().filter(|reordering| !reordering.pays())?;
+    Some(format!("{} Little time would be gained.", gain(&reordering)))
 }
 
-/// What happened, and what to do about it.
-pub fn wording(remark: TcpRemark) -> (&'static str, &'static str) {
-    match remark {
-        TcpRemark::WithinNode => (
-            "Messages went over TCP within a node, where shared memory is much faster.",
-            "Look for a setting that leaves it out, such as --mca btl, UCX_TLS or I_MPI_FABRICS.",
-        ),
-        TcpRemark::BesideFabric => (
-            "Messages went over TCP between nodes that have a faster fabric.",
-            "Check that this MPI was built for it, and settings such as --mca pml, UCX_TLS or FI_PROVIDER.",
-        ),
-    }
+/// On TCP, and on a better rank order that would pay.
+pub fn advice(analysis: &Analysis) -> impl Iterator<Item = String> + use<> {
+    let tcp = analysis.network().remarks().map(tcp_wording).map(|(fact, advice)| format!("{fact} {advice}"));
+    let gain = analysis.reordering().filter(Reordering::pays).as_ref().map(gain);
+    tcp.chain(gain.map(|gain| {
+        format!("Reordering the ranks would pay. {gain} `mpiprof place PROFILE` writes that order.")
+    }))
 }
 
 fn gain(reordering: &Reordering) -> String {
@@ -71,7 +61,7 @@ fn gain(reordering: &Reordering) -> String {
     )
 }
 
-pub fn fabric(network: &Network, analysis: &Analysis) -> String {
+fn fabric(network: &Network, analysis: &Analysis) -> String {
     const MOST_PORTS: usize = 8;
     if network.ports.is_empty() {
         return if analysis.profile.nodes.is_empty() { "unknown" } else { "none found" }.into();
@@ -87,7 +77,7 @@ pub fn fabric(network: &Network, analysis: &Analysis) -> String {
     )
 }
 
-pub fn transport(route: &Route) -> String {
+fn transport(route: &Route) -> String {
     let name = match route.transport {
         Transport::Unused => return "not used".into(),
         Transport::Tcp => "TCP",

@@ -24,7 +24,7 @@ fn cost_cells<T>(analysis: &Analysis, costed: &Costed<T>, spread: &Spread) -> [S
 }
 
 pub fn sites(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let sites = places::sites(analysis);
+    let sites = analysis.sites();
     if sites.is_empty() {
         return Ok(());
     }

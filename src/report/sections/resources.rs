@@ -4,26 +4,26 @@ use std::io;
 
 use super::seconds_for;
 use crate::analysis::Analysis;
-use crate::analysis::binding::{BindingRemark, Fault, Seating};
+use crate::analysis::binding::{BindingRemark, Fault, Occupancy};
 use crate::analysis::rank_tables::{RankColumn, Unit};
-use crate::analysis::resources::ResourceUse;
 use crate::profile::{Bytes, Nanos};
+use crate::report::findings::other_nodes;
 use crate::report::format::{self, counted};
 use crate::report::page::Page;
 use crate::report::table::Table;
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let used = ResourceUse::of(analysis.profile);
+    let used = analysis.resources();
     if used.ranks.is_empty() {
         return Ok(());
     }
-    page.list("Remarks", used.remarks.iter().map(wording))?;
+    page.list("Remarks", analysis.binding().iter().map(wording))?;
 
-    let seats = |node: &Seating| match node.cores {
+    let ranks_and_cores = |node: &Occupancy| match node.cores {
         0 => node.ranks.to_string(),
         cores => format!("{}/{cores}", node.ranks),
     };
-    let nodes = used.nodes.iter().enumerate().map(|(at, node)| (at, node.host.into(), seats(node)));
+    let nodes = used.nodes.iter().enumerate().map(|(at, node)| (at, node.host.into(), ranks_and_cores(node)));
     page.table(&table(analysis, ["Node", "ranks/cores"], &used.by_node, nodes))?;
 
     let ranks = used.ranks.iter().enumerate().filter(|(_, (rank, _))| page.shows(rank.rank));
@@ -68,24 +68,16 @@ pub fn processors(ranges: &[(u32, u32)]) -> String {
     if ranges.is_empty() { "unknown".into() } else { format::ranges(ranges) }
 }
 
-/// A sentence to add, if the fault was seen on more nodes than the example.
-pub fn other_nodes(remark: &BindingRemark) -> String {
-    match remark.nodes - 1 {
-        0 => String::new(),
-        others => format!(" Likewise on {}.", counted(others, "more node")),
-    }
-}
-
 pub fn wording(remark: &BindingRemark) -> String {
     const BIND: &str =
         "Bind each rank to cores of its own: mpiexec --bind-to core, or srun --cpu-bind=cores.";
-    let Seating { host, ranks: seated, cores, idle_cores } = remark.example;
+    let Occupancy { host, ranks: count, cores, idle_cores } = remark.example;
     let ranks = format::ranks(&remark.ranks);
     let others = other_nodes(remark);
     let idle = format!("while {host} has {} with no rank.{others} {BIND}", counted(idle_cores, "core"));
     match remark.fault {
         Fault::Outnumbered => format!(
-            "Ranks outnumber the cores: {host} has {seated} ranks on {}.{others} Ranks that share a core \
+            "Ranks outnumber the cores: {host} has {count} ranks on {}.{others} Ranks that share a core \
              slow each other down; run fewer on each node.",
             counted(cores, "core"),
         ),

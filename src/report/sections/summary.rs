@@ -4,8 +4,9 @@ use std::io;
 
 use super::seconds_for;
 use crate::analysis::Analysis;
-use crate::analysis::remarks::{Remark, remarks};
+use crate::analysis::remarks::Remark;
 use crate::profile::{Bytes, Mode};
+use crate::report::findings::tcp_wording;
 use crate::report::format::{self, bar, counted, duration, mbytes, percent};
 use crate::report::page::Page;
 use crate::report::table::Table;
@@ -32,7 +33,7 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     )?;
     page.table(&times(analysis))?;
     page.table(&volumes(analysis))?;
-    page.list("Remarks", remarks(analysis).iter().map(|remark| wording(remark, analysis)))
+    page.list("Remarks", analysis.remarks().iter().map(|remark| wording(remark, analysis)))
 }
 
 pub fn recorded(mode: Mode) -> &'static str {
@@ -97,7 +98,7 @@ fn volumes(analysis: &Analysis) -> Table {
 pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
     match *remark {
         Remark::Incomplete => super::incomplete::remark(analysis),
-        Remark::Tcp(remark) => super::network::wording(remark).0.into(),
+        Remark::Tcp(remark) => tcp_wording(remark).0.into(),
         Remark::IoIntensive(io) => {
             format!("I/O intensive: the effective I/O time is {} of the wall time.", percent(io.share))
         }

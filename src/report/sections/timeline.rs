@@ -4,7 +4,7 @@ use std::io;
 
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
-use crate::analysis::timeline::{Bin, Grid};
+use crate::analysis::timeline::{Bin, Timelines};
 use crate::profile::Bytes;
 use crate::report::format::{self, duration};
 use crate::report::page::Page;
@@ -14,8 +14,8 @@ const CHART_WIDTH: usize = 100;
 const LABEL_WIDTH: usize = 9;
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let Some(grid) = Grid::of(analysis) else { return Ok(()) };
-    let (bins, repeat) = (grid.summed(analysis), CHART_WIDTH / grid.bins);
+    let Some(Timelines { grid, summed: bins, .. }) = analysis.timelines() else { return Ok(()) };
+    let repeat = CHART_WIDTH / grid.bins;
     let strip = |label: &str, mark: &dyn Fn(&Bin) -> char| {
         let marks: String = bins.iter().flat_map(|bin| std::iter::repeat_n(mark(bin), repeat)).collect();
         format!("{label:>LABEL_WIDTH$} |{marks}|")
