@@ -24,9 +24,9 @@ pub struct Balance {
     pub waited_for: RankSet,
 }
 
-/// Absent under `-ios`, which does not know the time in MPI.
+/// Absent if any rank ran under `-ios`, which does not record the time in MPI.
 pub(super) fn balance(analysis: &Analysis) -> Option<Balance> {
-    if !analysis.profile.run.mode.records_communication() {
+    if !analysis.coverage.communication.all() {
         return None;
     }
     let useful = Unevenness::of(analysis, |rank| rank.split.wall - rank.in_mpi)?;

@@ -39,7 +39,7 @@ pub struct LayerUse<'a> {
     pub share: f64,
     /// All ranks' bytes over the slowest rank's time, in bytes a second.
     pub bandwidth: f64,
-    /// For MPI-IO, under `-mio` and `-ios`.
+    /// For MPI-IO, where all ranks ran under `-mio` or `-ios`.
     pub mpi_io: Option<MpiIoSplit>,
 }
 
@@ -86,14 +86,14 @@ impl MpiIoSplit {
     }
 }
 
-/// Over all files. Absent where the calls beneath were not recorded, or there was no MPI-IO.
+/// Over all files. Absent unless all ranks recorded the calls beneath, and there was MPI-IO.
 pub(super) fn mpi_io_split(analysis: &Analysis) -> Option<MpiIoSplit> {
     let longest =
         |groups| analysis.ranks.iter().map(|rank| rank.groups.sum(groups).time).max().unwrap_or_default();
     // The files know better than the ranks' totals, which include MPI's own helper files.
     let aggregators = analysis.profile.files.iter().flat_map(aggregators).collect();
     let split = MpiIoSplit::new(longest(&Group::MPI_IO), longest(&Group::BENEATH), aggregators);
-    (analysis.profile.run.mode.records_beneath() && split.mpi_io > Nanos(0)).then_some(split)
+    (analysis.coverage.beneath.all() && split.mpi_io > Nanos(0)).then_some(split)
 }
 
 fn aggregators(file: &FileUse) -> impl Iterator<Item = WorldRank> {
@@ -159,10 +159,11 @@ impl<'a> LayerUse<'a> {
         }
         let beneath =
             members.iter().filter_map(|file| Some((file.beneath.as_ref()?.slowest, used_by_all(file))));
-        let mpi_io = beneath.clone().next().map(|_| {
-            let aggregators = members.iter().flat_map(|file| aggregators(file)).collect();
-            MpiIoSplit::new(slowest.time, slowest_over(beneath).time, aggregators)
-        });
+        let mpi_io =
+            beneath.clone().next().filter(|_| analysis.coverage.beneath.only().is_none()).map(|_| {
+                let aggregators = members.iter().flat_map(|file| aggregators(file)).collect();
+                MpiIoSplit::new(slowest.time, slowest_over(beneath).time, aggregators)
+            });
         let named: RankSet =
             members.iter().flat_map(|file| [file.spread.fastest.rank, file.spread.slowest.rank]).collect();
         Self {

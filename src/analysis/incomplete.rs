@@ -13,7 +13,7 @@ const SHORTEST_DEADLOCK: Nanos = Nanos(1_000_000_000);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Incomplete<'a> {
-    /// Those of which nothing survives.
+    /// Those that ran under mpiprof and left no counters.
     pub missing: RankSet,
     /// Those that reached `MPI_Finalize`.
     pub finished: RankSet,
@@ -59,10 +59,13 @@ impl Relation {
     }
 }
 
-/// Absent for a complete run.
+/// Absent for a complete run, and for a partly profiled one whose ranks all finished.
 pub(super) fn incomplete<'a>(analysis: &Analysis<'a>) -> Option<Incomplete<'a>> {
     let profile = analysis.profile;
-    if profile.run.complete {
+    let is_partly_profiled = profile.run.partly_profiled;
+    if profile.run.complete
+        || (is_partly_profiled && profile.ranks.iter().all(|rank| rank.unfinished.is_none()))
+    {
         return None;
     }
     let ranks_that = |test: fn(&Rank) -> bool| {
@@ -81,7 +84,11 @@ pub(super) fn incomplete<'a>(analysis: &Analysis<'a>) -> Option<Incomplete<'a>> 
         }
     }
     Some(Incomplete {
-        missing: ranks_that(|_| true).complement(profile.run.size),
+        missing: if is_partly_profiled {
+            RankSet::default()
+        } else {
+            ranks_that(|_| true).complement(profile.run.size)
+        },
         finished: ranks_that(|rank| rank.unfinished.is_none()),
         endings: endings
             .iter()

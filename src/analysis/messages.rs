@@ -30,7 +30,7 @@ pub struct Messages {
     pub pairs: usize,
     /// The first few by bytes, each with its share of all bytes.
     pub heaviest: Vec<(Pair, f64)>,
-    /// How many other ranks each rank sends to.
+    /// How many other ranks each rank sends to, for those that recorded it.
     pub neighbours: RankColumn,
 }
 
@@ -54,8 +54,9 @@ pub(super) fn messages(analysis: &Analysis) -> Messages {
         heaviest.insert(heaviest.partition_point(|kept| weight(kept) <= weight(&pair)), pair);
         heaviest.truncate(MOST_PAIRS);
     }
-    let neighbours =
-        profile.ranks.iter().map(|rank| rank.messages.iter().filter(|to| to.0 != rank.rank).count() as u64);
+    let only = analysis.coverage.communication.only();
+    let recording = profile.ranks.iter().filter(|rank| only.is_none_or(|only| only.contains(rank.rank)));
+    let neighbours = recording.map(|rank| rank.messages.iter().filter(|to| to.0 != rank.rank).count() as u64);
     Messages {
         total,
         other,

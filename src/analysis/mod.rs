@@ -7,6 +7,7 @@
 pub mod balance;
 pub mod bands;
 pub mod binding;
+pub mod coverage;
 pub mod diff;
 pub mod file_names;
 pub mod files;
@@ -44,6 +45,7 @@ pub struct Analysis<'a> {
     /// In the order of [`Profile::ranks`].
     pub ranks: Vec<RankFigures>,
     pub summary: Summary,
+    pub coverage: coverage::Coverage,
     topics: Topics<'a>,
 }
 
@@ -86,7 +88,7 @@ impl<'a> Analysis<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let ranks = Vec::from_iter(profile.ranks.iter().map(|rank| RankFigures::of(rank, profile)));
         let summary = Summary::of(profile, &ranks);
-        Self { profile, ranks, summary, topics: Topics::default() }
+        Self { profile, ranks, summary, coverage: coverage::Coverage::of(profile), topics: Topics::default() }
     }
 
     /// The time of some calls, summed over ranks and threads, as a share of the run from 0 to 1.

@@ -1,8 +1,8 @@
 //! What a reader must know about a run before trusting or acting on its figures.
 
-use super::Analysis;
 use super::network::TcpRemark;
 use super::summary::{EffectiveIo, SlowestRank};
+use super::{Analysis, RankSet};
 use crate::profile::Nanos;
 
 /// The share of the wall time above which I/O is remarked on.
@@ -10,7 +10,10 @@ pub const IO_INTENSIVE: f64 = 0.1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remark {
+    /// Only some ranks ran under mpiprof.
+    PartlyProfiled(RankSet),
     Incomplete,
+    MixedModes,
     IoIntensive(EffectiveIo),
     SlowRankIo(SlowestRank),
     Tcp(TcpRemark),
@@ -27,6 +30,11 @@ pub enum Remark {
 }
 
 impl Remark {
+    /// Whether it says that the figures cover only a part of the job.
+    pub fn limits_the_figures(&self) -> bool {
+        matches!(self, Self::PartlyProfiled(_) | Self::Incomplete | Self::MixedModes)
+    }
+
     /// Whether it tells how the run was measured, rather than how it went.
     pub fn is_about_method(&self) -> bool {
         matches!(
@@ -37,10 +45,12 @@ impl Remark {
 }
 
 pub(super) fn remarks(analysis: &Analysis) -> Vec<Remark> {
-    let Analysis { profile, ranks, summary, .. } = analysis;
+    let Analysis { profile, ranks, summary, coverage, .. } = analysis;
     let scaled_ranks = ranks.iter().filter(|rank| rank.overlap > Nanos(0)).count();
     [
-        (!profile.run.complete).then_some(Remark::Incomplete),
+        coverage.profiled.clone().map(Remark::PartlyProfiled),
+        analysis.incomplete().is_some().then_some(Remark::Incomplete),
+        coverage.has_mixed_modes().then_some(Remark::MixedModes),
         (summary.io.share > IO_INTENSIVE).then_some(Remark::IoIntensive(summary.io)),
         summary.slowest_io.filter(|slowest| slowest.share > IO_INTENSIVE).map(Remark::SlowRankIo),
         (!profile.run.mode.records_communication()).then_some(Remark::CommunicationInComputation),

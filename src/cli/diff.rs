@@ -38,8 +38,10 @@ impl Arguments {
             _ => {}
         }
         let Some(limit) = self.fail_above else { return Ok(()) };
-        if let Some((name, _)) = names.iter().zip(&profiles).find(|(_, profile)| !profile.run.complete) {
-            return Err(format!("{name:?} is of an incomplete run, so --fail-above cannot pass").into());
+        if let Some((name, profile)) = names.iter().zip(&profiles).find(|(_, profile)| !profile.run.complete)
+        {
+            let run = if profile.run.partly_profiled { "a partly profiled run" } else { "an incomplete run" };
+            return Err(format!("{name:?} is of {run}, so --fail-above cannot pass").into());
         }
         let [before, after] = diff.wall.map(format::duration);
         match diff.scaling {

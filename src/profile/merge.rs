@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use hdrhistogram::Histogram;
 
 use super::{
-    Beneath, Bytes, Communicator, FileUse, Frame, Function, FunctionId, Nanos, Node, Profile, RankCost,
+    Beneath, Bytes, Communicator, FileUse, Frame, Function, FunctionId, Mode, Nanos, Node, Profile, RankCost,
     Region, Site, Spread, Tag,
 };
 
@@ -32,10 +32,18 @@ pub struct Merger {
 }
 
 impl Merger {
-    /// Parts come in rising order of their ranks. The first one describes the run.
+    /// Parts come in rising order of their ranks. The first one describes the run, but for its mode
+    /// and whether it is whole, which follow from all.
     pub fn absorb(&mut self, mut part: Profile) {
         let whole = self.whole.get_or_insert_with(|| Profile { run: part.run.clone(), ..Profile::default() });
-        whole.run.complete &= part.run.complete;
+        whole.run.partly_profiled |= part.run.partly_profiled;
+        whole.run.complete &= part.run.complete && !part.run.partly_profiled;
+        for rank in &mut part.ranks {
+            // Any two different modes together record all that `-mio` does.
+            if *rank.mode.get_or_insert(part.run.mode) != whole.run.mode {
+                whole.run.mode = Mode::Mio;
+            }
+        }
 
         let mut ids = Vec::new();
         for mut function in std::mem::take(&mut part.functions) {

@@ -38,7 +38,7 @@ pub struct Profile {
     pub run: Run,
     /// The functions that were called. A [`FunctionId`] is an index here.
     pub functions: Vec<Function>,
-    /// In rank order. A recovered profile may lack some.
+    /// In rank order. A recovered or partly profiled run may lack some.
     pub ranks: Vec<Rank>,
     /// In the order of their lowest ranks.
     pub nodes: Vec<Node>,

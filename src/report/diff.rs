@@ -20,6 +20,7 @@ pub fn write(names: [&str; 2], runs: [&Analysis; 2], diff: &Diff, out: &mut dyn 
     for (label, (name, run)) in ["A", "B"].into_iter().zip(names.into_iter().zip(runs)) {
         let described = &run.profile.run;
         let mode = match described.mode {
+            _ if run.coverage.has_mixed_modes() => ", mixed modes",
             Mode::Default => "",
             Mode::Mio => ", -mio",
             Mode::Ios => ", -ios",
@@ -62,15 +63,24 @@ fn verdict(runs: [&Analysis; 2], diff: &Diff, page: &mut Page) -> io::Result<()>
 fn notes(runs: [&Analysis; 2], diff: &Diff) -> Vec<String> {
     let mut notes = Vec::new();
     let [first, second] = runs.map(|run| &run.profile.run);
-    for (label, run, other) in [("A", first, second), ("B", second, first)] {
+    for (label, analysis, other) in [("A", runs[0], second), ("B", runs[1], first)] {
+        let (run, coverage) = (&analysis.profile.run, &analysis.coverage);
         let facts = [
-            (!run.complete, "is incomplete: its figures cover a part of a run, so there is no speed-up."),
+            (run.partly_profiled, "had only some ranks under mpiprof, so there is no speed-up."),
             (
-                run.mode.records_communication() && !diff.has_communication,
+                coverage.has_mixed_modes(),
+                "has ranks in different modes, so only what all recorded is compared.",
+            ),
+            (
+                analysis.incomplete().is_some(),
+                "is incomplete: its figures cover a part of a run, so there is no speed-up.",
+            ),
+            (
+                coverage.communication.all() && !diff.has_communication,
                 "alone recorded communication, so it counts as computation on both sides.",
             ),
             (
-                run.mode.records_beneath() && !diff.has_beneath,
+                coverage.beneath.all() && !diff.has_beneath,
                 "alone recorded the POSIX calls beneath MPI-IO, so they are left out.",
             ),
             (run.split_collectives && !other.split_collectives, "alone ran with -cblk, which adds barriers."),

@@ -14,7 +14,7 @@ pub struct Diff<'a> {
     pub wall: [Nanos; 2],
     /// Absent unless both runs are complete and took some time.
     pub scaling: Option<Scaling>,
-    /// Whether both runs recorded it. If not, it is part of computation on both sides.
+    /// Whether all ranks of both runs recorded it. If not, it is part of computation on both sides.
     pub has_communication: bool,
     pub has_beneath: bool,
     /// Each list has the largest change first. No group stands for computation.
@@ -84,8 +84,8 @@ fn cost<T>(analysis: &Analysis, of: T, tally: Tally) -> Cost<T> {
 impl<'a> Diff<'a> {
     pub fn of(runs: [&Analysis<'a>; 2]) -> Self {
         let described = runs.map(|run| &run.profile.run);
-        let has_communication = described.iter().all(|run| run.mode.records_communication());
-        let has_beneath = described.iter().all(|run| run.mode.records_beneath());
+        let has_communication = runs.iter().all(|run| run.coverage.communication.all());
+        let has_beneath = runs.iter().all(|run| run.coverage.beneath.all());
         let is_compared = |group: Group| match group {
             Group::Communication => has_communication,
             _ => has_beneath || !Group::BENEATH.contains(&group),

@@ -148,9 +148,15 @@ impl<'a, 'b> Rules<'a, 'b> {
         // A rank can be late only for as long as it works.
         let (all, own) = (self.analysis.summary.summed, self.analysis.summary.mean);
         let shifting = waiting.min((all.compute + all.io) - (own.compute + own.io));
-        self.budget = self.budget - shifting;
-        // Ranks without a core are late at random, whatever their work.
-        let shifting = if self.starvation(waiting - shifting) { Nanos(0) } else { shifting };
+        let shifting = if self.analysis.coverage.profiled.is_some() {
+            // The ranks may all be waiting for one that was not profiled.
+            self.budget = self.budget - waiting;
+            Nanos(0)
+        } else {
+            self.budget = self.budget - shifting;
+            // Ranks without a core are late at random, whatever their work.
+            if self.starvation(waiting - shifting) { Nanos(0) } else { shifting }
+        };
         let &Unevenness { most, least, mean, .. } = computing;
         let (ranks, imbalance) = if shifting > self.lateness {
             let measured = self.pools.iter().map(|pool| pool.tally.waiting).sum::<Nanos>() >= shifting;

@@ -82,7 +82,7 @@ impl<'a> Job<'a> {
         let slowest = summary.slowest_io.map(|slowest| slowest.time).unwrap_or_default();
         let computing = analysis.ranks.iter().map(|rank| rank.split.compute).max().unwrap_or_default();
         // Under -ios, a rank that waits for another's I/O seems to compute.
-        let computing = if analysis.profile.run.mode.records_communication() { computing } else { Nanos(0) };
+        let computing = if analysis.coverage.communication.all() { computing } else { Nanos(0) };
         Self {
             summary,
             ranks: analysis.ranks.len() as u64,

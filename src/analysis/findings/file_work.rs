@@ -47,6 +47,7 @@ pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
         // The POSIX row includes the calls beneath MPI-IO, which are not the program's to change.
         let is_own = |used: &&LayerUse| match used.layer {
             Layer::Hdf5 => false,
+            Layer::Posix if analysis.coverage.beneath.only().is_some() => layer(Layer::Mpiio).is_none(),
             Layer::Posix => beneath.is_none_or(|split| used.slowest.time > split.posix + split.posix),
             Layer::Stdio | Layer::Mpiio => true,
         };

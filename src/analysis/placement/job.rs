@@ -4,15 +4,19 @@ use super::blocks::best_blocks;
 use super::exchange::Exchange;
 use super::partition::Partitioner;
 use super::{Graph, Lattice, Placement, Weight};
-use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::hosts::Host;
+use crate::analysis::{Analysis, RankSet};
 use crate::profile::Bytes;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JobError {
     #[error("the profile holds only {present} of the job's {size} ranks, so they cannot be placed")]
     Incomplete { present: usize, size: u32 },
+    #[error(
+        "only ranks {0:.12} recorded communication, so the ranks cannot be compared; run again without -ios"
+    )]
+    MixedModes(RankSet),
     #[error("the profile's messages add up to more than 2^60 bytes, which is the limit")]
     TooManyBytes,
     #[error("the profile has no messages, as it was recorded with -ios; run again without -ios")]
@@ -41,6 +45,9 @@ impl<'a> Job<'a> {
         let (ranks, size) = (&analysis.profile.ranks, analysis.profile.run.size);
         if ranks.len() != size as usize || ranks.is_empty() {
             return Err(JobError::Incomplete { present: ranks.len(), size });
+        }
+        if let Some(only) = analysis.coverage.communication.only() {
+            return Err(JobError::MixedModes(only.clone()));
         }
         let transfers = || {
             ranks

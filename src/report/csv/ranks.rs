@@ -46,7 +46,16 @@ pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         ("overhead_seconds", &summary.overhead),
     ];
     sheet.header("key,value")?;
-    rows.iter().try_for_each(|(key, value)| sheet.row(&[key, *value]))
+    rows.iter().try_for_each(|(key, value)| sheet.row(&[key, *value]))?;
+    let coverage = &analysis.coverage;
+    let subsets = [
+        ("profiled_ranks", coverage.profiled.as_ref()),
+        ("communication_ranks", coverage.communication.only()),
+        ("beneath_ranks", coverage.beneath.only()),
+    ];
+    subsets
+        .iter()
+        .try_for_each(|(key, ranks)| ranks.map_or(Ok(()), |ranks| sheet.row(&[key, &ranks.to_string()])))
 }
 
 fn parts(sheet: &mut Sheet, split: &Split) -> io::Result<()> {

@@ -59,15 +59,19 @@ pub fn none_found(analysis: &Analysis) -> String {
         return format!("No findings: the run is too short to judge, at under {}.", duration(LEAST_TIME));
     }
     let [compute, comm, io] = summary.mean.shares();
-    let mode = analysis.profile.run.mode;
-    let hint = match () {
-        () if io > compute.max(comm) && mode.records_beneath() => "Most of the time is I/O: see Files.",
-        () if io > compute.max(comm) => "Most of the time is I/O: see Files. -mio looks beneath MPI-IO.",
-        () if comm > compute => "Most of the time is communication: see Call sites.",
-        () if mode.records_communication() => {
-            "Most of the time is computation, which a processor profiler such as perf can break down."
-        }
-        () => "Run without -ios to have the communication judged too.",
+    let coverage = &analysis.coverage;
+    let hint = if coverage.communication.only().is_some() {
+        "Run all ranks without -ios to have the communication judged too."
+    } else if io > compute.max(comm) && coverage.beneath.all() {
+        "Most of the time is I/O: see Files."
+    } else if io > compute.max(comm) {
+        "Most of the time is I/O: see Files. -mio looks beneath MPI-IO."
+    } else if comm > compute {
+        "Most of the time is communication: see Call sites."
+    } else if coverage.communication.all() {
+        "Most of the time is computation, which a processor profiler such as perf can break down."
+    } else {
+        "Run without -ios to have the communication judged too."
     };
     format!(
         "No findings: no known cause costs {:.0}% of the run and {} or more. {hint}",

@@ -5,7 +5,6 @@ use maud::{Markup, html};
 use super::chart::length;
 use super::{facts, notices, spell};
 use crate::analysis::Analysis;
-use crate::analysis::remarks::Remark;
 use crate::report::findings::{Worded, none_found, worded};
 use crate::report::format::{self, percent};
 use crate::report::sections::incomplete::{self, MOST_LINES};
@@ -21,7 +20,7 @@ pub fn header(analysis: &Analysis) -> Markup {
         header {
             h1 { (program(analysis)) }
             p.run {
-                b { (spell::time(summary.wall)) } " on " b { (spell::counted(run.size.into(), "rank")) } ", "
+                b { (spell::time(summary.wall)) } " on " b { (summary::profiled_of(analysis)) (spell::counted(run.size.into(), "rank")) } ", "
                 (spell::counted(summary.nodes as u64, "node")) " · " (run.started.format("%Y-%m-%d %H:%M %:z"))
             }
             p.command { code { (spell::text(&format::command(&run.command))) } }
@@ -32,7 +31,7 @@ pub fn header(analysis: &Analysis) -> Markup {
 pub fn verdict(analysis: &Analysis) -> Markup {
     let findings = worded(analysis);
     let (urgent, others): (Vec<_>, Vec<_>) =
-        analysis.remarks().iter().partition(|remark| **remark == Remark::Incomplete);
+        analysis.remarks().iter().partition(|remark| remark.limits_the_figures());
     let wording = |remark| summary::wording(remark, analysis);
     html! {
         (notices(urgent.into_iter().map(wording)))
@@ -143,7 +142,7 @@ pub fn footer(analysis: &Analysis) -> Markup {
     let (run, summary) = (&analysis.profile.run, &analysis.summary);
     html! {
         footer {
-            "mpiprof " (spell::name(&run.mpiprof_version)) " recorded " (summary::recorded(run.mode))
+            "mpiprof " (spell::name(&run.mpiprof_version)) " recorded " (summary::recorded(analysis).join("; "))
             ". Its estimated cost is " (spell::time(summary.overhead)) " a rank, "
             (format!("{:.2}%", summary.overhead_share * 100.0)) " of the wall time. Units are decimal: 1 kB is 1,000 bytes."
         }

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use super::summary::split;
+use super::summary::{split, wording};
 use crate::analysis::Analysis;
 use crate::report::findings::{none_found, worded};
 use crate::report::page::Page;
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.paragraph(&format!("{}.", split(analysis)))?;
-    if !analysis.profile.run.complete {
-        page.paragraph(&super::incomplete::remark(analysis))?;
+    for remark in analysis.remarks().iter().filter(|remark| remark.limits_the_figures()) {
+        page.paragraph(&wording(remark, analysis))?;
     }
     let findings = worded(analysis);
     if findings.is_empty() {

@@ -3,8 +3,9 @@
 use std::io;
 
 use super::seconds_for;
-use crate::analysis::Analysis;
+use crate::analysis::coverage::Coverage;
 use crate::analysis::remarks::Remark;
+use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Bytes, Mode};
 use crate::report::findings::tcp_wording;
 use crate::report::format::{self, bar, counted, duration, mbytes, percent};
@@ -20,8 +21,11 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.field("Command", &format::command(&run.command))?;
     page.field("Date", &run.started.format("%Y-%m-%d %H:%M:%S %:z").to_string())?;
     page.field("MPI", &run.mpi)?;
-    page.field("Ranks", &format!("{} on {}", run.size, counted(summary.nodes, "node")))?;
-    page.field("Recorded", recorded(run.mode))?;
+    page.field(
+        "Ranks",
+        &format!("{}{} on {}", profiled_of(analysis), run.size, counted(summary.nodes, "node")),
+    )?;
+    page.list("Recorded", recorded(analysis))?;
     let share = match summary.overhead_share * 100.0 {
         ..0.01 => "under 0.01%".into(),
         share => format!("{share:.2}%"),
@@ -36,11 +40,23 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     page.list("Remarks", analysis.remarks().iter().map(|remark| wording(remark, analysis)))
 }
 
-pub fn recorded(mode: Mode) -> &'static str {
-    match mode {
+/// `2 of `, to put before the job's size if only some ranks ran under mpiprof.
+pub fn profiled_of(analysis: &Analysis) -> String {
+    analysis.coverage.profiled.as_ref().map_or(String::new(), |ranks| format!("{} of ", ranks.len()))
+}
+
+/// What was recorded: a phrase for each mode, with its ranks if there are several modes.
+pub fn recorded(analysis: &Analysis) -> Vec<String> {
+    let what = |mode| match mode {
         Mode::Default => "communication, MPI-IO and the program's POSIX I/O",
         Mode::Mio => "communication, MPI-IO, the program's POSIX I/O and that beneath MPI-IO (-mio)",
         Mode::Ios => "MPI-IO, the program's POSIX I/O and that beneath MPI-IO (-ios)",
+    };
+    let on_ranks = |(mode, ranks): &(Mode, RankSet)| format!("on {}, {}", format::ranks(ranks), what(*mode));
+    if analysis.coverage.has_mixed_modes() {
+        analysis.coverage.modes.iter().map(on_ranks).collect()
+    } else {
+        vec![what(analysis.profile.run.mode).into()]
     }
 }
 
@@ -97,7 +113,14 @@ fn volumes(analysis: &Analysis) -> Table {
 
 pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
     match *remark {
+        Remark::PartlyProfiled(ref ranks) => format!(
+            "Only {} of {} ran under mpiprof, and all figures cover only {}.",
+            format::ranks(ranks),
+            analysis.profile.run.size,
+            if ranks.len() == 1 { "that rank" } else { "those" }
+        ),
         Remark::Incomplete => super::incomplete::remark(analysis),
+        Remark::MixedModes => mixed_modes(&analysis.coverage),
         Remark::Tcp(remark) => tcp_wording(remark).0.into(),
         Remark::IoIntensive(io) => {
             format!("I/O intensive: the effective I/O time is {} of the wall time.", percent(io.share))
@@ -135,6 +158,28 @@ pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
     }
 }
 
+fn mixed_modes(coverage: &Coverage) -> String {
+    let with_option = |(mode, ranks): &(Mode, RankSet)| {
+        let option = match mode {
+            Mode::Default => "neither -mio nor -ios",
+            Mode::Mio => "-mio",
+            Mode::Ios => "-ios",
+        };
+        format!("{} with {option}", format::ranks(ranks))
+    };
+    let modes = Vec::from_iter(coverage.modes.iter().map(with_option));
+    let mut text = format!("The ranks differ in mode: {}.", modes.join("; "));
+    if let Some(ranks) = coverage.communication.only().map(format::ranks) {
+        text += &format!(
+            " Communication times and bytes cover only {ranks}; on the others, computation includes communication."
+        );
+    }
+    if let Some(ranks) = coverage.beneath.only().map(format::ranks) {
+        text += &format!(" The POSIX calls beneath MPI-IO cover only {ranks}.");
+    }
+    text
+}
+
 /// `10.0 s on 2 ranks: 70.0% computation, 25.0% communication, 5.0% I/O`.
 pub fn split(analysis: &Analysis) -> String {
     let run = &analysis.profile.run;
@@ -144,5 +189,10 @@ pub fn split(analysis: &Analysis) -> String {
     } else {
         format!("{compute} computation and communication, {io} I/O")
     };
-    format!("{} on {}: {split}", duration(analysis.summary.wall), counted(run.size, "rank"))
+    format!(
+        "{} on {}{}: {split}",
+        duration(analysis.summary.wall),
+        profiled_of(analysis),
+        counted(run.size, "rank")
+    )
 }
