@@ -15,12 +15,9 @@ pub struct Balance {
     pub load_balance: f64,
     pub communication_efficiency: f64,
     pub parallel_efficiency: f64,
-    pub mean_useful: Nanos,
-    pub most_useful: (WorldRank, Nanos),
-    pub least_useful: (WorldRank, Nanos),
-    /// What even work would save: the most useful time less the mean.
-    pub imbalance: Nanos,
-    /// Those whose useful time is nearer the most than the mean.
+    /// Its excess is what even work would save.
+    pub useful: Unevenness,
+    /// The busiest ranks, if the imbalance is notable.
     pub waited_for: RankSet,
 }
 
@@ -36,11 +33,8 @@ pub(super) fn balance(analysis: &Analysis) -> Option<Balance> {
         load_balance: if most == Nanos(0) { 1.0 } else { ratio(mean.0, most.0) },
         communication_efficiency: share(most, wall),
         parallel_efficiency: share(mean, wall),
-        mean_useful: mean,
-        most_useful: useful.most,
-        least_useful: useful.least,
-        imbalance: useful.excess,
-        waited_for: if is_notable { useful.busiest } else { RankSet::default() },
+        waited_for: if is_notable { useful.busiest.clone() } else { RankSet::default() },
+        useful,
     })
 }
 

@@ -33,7 +33,7 @@ pub fn family_pattern<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
     pattern.concat()
 }
 
-/// Whether a file is no data of the program's. Some sites keep users' data under `/usr` or `/opt`,
+/// Whether a file is a system file rather than the program's data. Some sites keep users' data under `/usr` or `/opt`,
 /// and users write to `/dev/shm`, so the place alone does not decide.
 pub fn is_system(path: &str, read: Bytes, written: Bytes) -> bool {
     const READ_ONLY_PLACES: [&str; 14] = [

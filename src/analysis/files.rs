@@ -90,7 +90,7 @@ impl MpiIoSplit {
 pub(super) fn mpi_io_split(analysis: &Analysis) -> Option<MpiIoSplit> {
     let longest =
         |groups| analysis.ranks.iter().map(|rank| rank.groups.sum(groups).time).max().unwrap_or_default();
-    // The files know better than the ranks' totals, which include MPI's own helper files.
+    // The aggregators come from the files, since the ranks' totals include MPI's own helper files.
     let aggregators = analysis.profile.files.iter().flat_map(aggregators).collect();
     let split = MpiIoSplit::new(longest(&Group::MPI_IO), longest(&Group::BENEATH), aggregators);
     (analysis.coverage.beneath.all() && split.mpi_io > Nanos(0)).then_some(split)
@@ -98,11 +98,6 @@ pub(super) fn mpi_io_split(analysis: &Analysis) -> Option<MpiIoSplit> {
 
 fn aggregators(file: &FileUse) -> impl Iterator<Item = WorldRank> {
     file.beneath.iter().flat_map(|beneath| beneath.aggregators.iter().copied())
-}
-
-/// One row of the profile by itself.
-pub fn layer_use<'a>(analysis: &Analysis, file: &'a FileUse) -> LayerUse<'a> {
-    LayerUse::of(analysis, vec![file])
 }
 
 /// The costliest first.
@@ -144,7 +139,8 @@ pub(super) fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
 }
 
 impl<'a> LayerUse<'a> {
-    fn of(analysis: &Analysis, members: Vec<&'a FileUse>) -> Self {
+    /// `members` are of one layer, and there is at least one.
+    pub fn of(analysis: &Analysis, members: Vec<&'a FileUse>) -> Self {
         let mut counts = FileCounts::default();
         members.iter().for_each(|file| counts.add(&file.counts));
         let used_by_all = |file: &FileUse| file.spread.ranks as usize >= analysis.ranks.len();

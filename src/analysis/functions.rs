@@ -6,7 +6,7 @@ use hdrhistogram::Histogram;
 
 use super::arithmetic::{share, sum};
 use super::{Analysis, Group};
-use crate::profile::{Bytes, Function, Nanos, RankCost, SizeCounts, Tally};
+use crate::profile::{Bytes, Function, Nanos, SizeCounts, Tally};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FunctionFigures<'a> {
@@ -18,9 +18,6 @@ pub struct FunctionFigures<'a> {
     pub mean_time: Nanos,
     /// Of the ranks' wall times. 0 for `MPI_Init`, which lies outside them.
     pub share: f64,
-    /// The ranks that called it.
-    pub ranks: u32,
-    pub slowest: RankCost,
     /// Absent where no call was timed.
     pub latency: Option<Latency>,
 }
@@ -63,28 +60,18 @@ impl Latency {
 /// In the order of the profile's functions.
 pub(super) fn by_function<'a>(analysis: &Analysis<'a>) -> Vec<FunctionFigures<'a>> {
     let profile = analysis.profile;
-    let mut sums = vec![(Tally::default(), 0, RankCost::default()); profile.functions.len()];
-    for rank in &profile.ranks {
-        for &(id, tally) in &rank.functions {
-            let (sum, ranks, slowest) = &mut sums[usize::from(id.0)];
-            if *ranks == 0 || tally.time > slowest.time {
-                *slowest = tally.cost_on(rank.rank);
-            }
-            *sum += tally;
-            *ranks += 1;
-        }
+    let mut sums = vec![Tally::default(); profile.functions.len()];
+    for &(id, tally) in profile.ranks.iter().flat_map(|rank| &rank.functions) {
+        sums[usize::from(id.0)] += tally;
     }
-    let figures =
-        profile.functions.iter().zip(sums).map(|(function, (tally, ranks, slowest))| FunctionFigures {
-            function,
-            group: Group::of(function),
-            tally,
-            mean_time: analysis.per_rank(tally.time),
-            share: if function.is_init() { 0.0 } else { analysis.share(tally.time) },
-            ranks,
-            slowest,
-            latency: Latency::of([function].into_iter()),
-        });
+    let figures = profile.functions.iter().zip(sums).map(|(function, tally)| FunctionFigures {
+        function,
+        group: Group::of(function),
+        tally,
+        mean_time: analysis.per_rank(tally.time),
+        share: if function.is_init() { 0.0 } else { analysis.share(tally.time) },
+        latency: Latency::of([function].into_iter()),
+    });
     figures.collect()
 }
 

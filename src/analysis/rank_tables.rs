@@ -98,26 +98,20 @@ pub fn calls_and_memory(analysis: &Analysis) -> Vec<RankColumn> {
         columns.push(calls("comm", &[Group::Communication]));
     }
     columns.extend(io_groups(analysis, Measure::Calls));
-    let peaks = analysis
-        .profile
-        .ranks
-        .iter()
-        .map(|rank| rank.resources.as_ref().map_or(0, |used| used.peak_memory.0));
+    let resources = analysis.profile.ranks.iter().map(|rank| rank.resources.as_ref());
+    let peaks = resources.map(|used| used.map_or(0, |used| used.peak_memory.0));
     columns.push(RankColumn::new("memory", Unit::Bytes, peaks));
     columns
 }
 
-pub fn sent_and_written(analysis: &Analysis) -> Vec<RankColumn> {
-    flows(analysis, Measure::BytesOut, [("sent", |rank| rank.sent), ("written", |rank| rank.written)])
-}
-
-pub fn received_and_read(analysis: &Analysis) -> Vec<RankColumn> {
-    flows(analysis, Measure::BytesIn, [("received", |rank| rank.received), ("read", |rank| rank.read)])
-}
-
 type NamedFlow = (&'static str, fn(&RankFigures) -> Flow);
 
-fn flows(analysis: &Analysis, measure: Measure, messages_and_io: [NamedFlow; 2]) -> Vec<RankColumn> {
+/// The bytes and the rates of messages and of I/O, in the direction of `measure`.
+pub fn flows(analysis: &Analysis, measure: Measure) -> Vec<RankColumn> {
+    let messages_and_io: [NamedFlow; 2] = match measure {
+        Measure::BytesIn => [("received", |rank| rank.received), ("read", |rank| rank.read)],
+        _ => [("sent", |rank| rank.sent), ("written", |rank| rank.written)],
+    };
     let recorded = &messages_and_io[usize::from(!analysis.profile.run.mode.records_communication())..];
     let bytes_and_rates = recorded.iter().flat_map(|&(name, flow)| {
         [

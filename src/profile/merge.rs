@@ -10,8 +10,8 @@ use super::{
     Region, Site, Spread, Tag,
 };
 
-/// The ranks whose parts `rank` takes in, on a binomial tree. They rise, and each has taken in the
-/// ranks up to the next.
+/// The children of `rank` in a binomial tree, in rising order. A child's subtree holds the ranks up
+/// to the next child.
 pub fn children_of(rank: u32, size: u32) -> impl DoubleEndedIterator<Item = u32> {
     (0..rank.trailing_zeros().min(31)).map(move |bit| rank + (1 << bit)).filter(move |&child| child < size)
 }
@@ -67,7 +67,7 @@ impl Merger {
         while let Some(file) = part.files.pop() {
             let key = self.file_hashers.each_ref().map(|hasher| hasher.hash_one((&file.path, file.layer)));
             upsert(&mut whole.files, &mut self.files, key, file, join_files);
-            // The part gives its memory back as the whole grows.
+            // Shrinks the part as the merged list grows, so that no file is in memory twice.
             if part.files.len() < part.files.capacity() / 32 * 31 {
                 part.files.shrink_to_fit();
             }
@@ -205,7 +205,7 @@ fn join_regions(sum: &mut Region, other: Region) {
     sum.add(&other);
 }
 
-/// On a tie, the lower rank.
+/// The cost with more time; on a tie the first, which is the lower rank's.
 fn slower(first: RankCost, second: RankCost) -> RankCost {
     if second.time > first.time { second } else { first }
 }

@@ -5,14 +5,14 @@ use std::io::{self, Read};
 
 pub const MOST_LEVELS: u32 = 32;
 
-pub struct Shallow<R> {
+pub struct DepthLimited<R> {
     input: R,
     levels: u32,
     in_string: bool,
     escaped: bool,
 }
 
-impl<R> Shallow<R> {
+impl<R> DepthLimited<R> {
     pub fn new(input: R) -> Self {
         Self { input, levels: 0, in_string: false, escaped: false }
     }
@@ -33,8 +33,8 @@ impl<R> Shallow<R> {
     }
 }
 
-/// The input seems to end where it gets too deep.
-impl<R: Read> Read for Shallow<R> {
+/// Reports the end of the input where the nesting passes the limit.
+impl<R: Read> Read for DepthLimited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.is_too_deep() {
             return Ok(0);

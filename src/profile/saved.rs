@@ -15,7 +15,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserializer, Serializer};
 
 use super::meaning::{Action, row_of};
-use super::nesting::{MOST_LEVELS, Shallow};
+use super::nesting::{DepthLimited, MOST_LEVELS};
 use super::{Head, Profile, Totals};
 
 const FORMAT: &str = "mpiprof-profile";
@@ -116,8 +116,8 @@ fn read<T: DeserializeOwned>(path: &Path, extent: Extent) -> Result<T, LoadCause
     }
     // A pipe has no length to check beforehand.
     let mut limited = file.take(MAX_FILE_BYTES);
-    let mut shallow = Shallow::new(DecodeReaderBytes::new(&mut limited));
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut shallow);
+    let mut nesting = DepthLimited::new(DecodeReaderBytes::new(&mut limited));
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut nesting);
     match input.fill_buf()? {
         [] => return Err(LoadCause::Empty),
         [b'=', b'=', b'>', ..] => return Err(LoadCause::TextReport(saved_beside(path))),
@@ -126,7 +126,7 @@ fn read<T: DeserializeOwned>(path: &Path, extent: Extent) -> Result<T, LoadCause
         _ => {}
     }
     match parse(input, extent) {
-        Err(LoadCause::Truncated) if shallow.is_too_deep() => Err(LoadCause::TooDeep),
+        Err(LoadCause::Truncated) if nesting.is_too_deep() => Err(LoadCause::TooDeep),
         Err(LoadCause::Truncated) if limited.limit() == 0 => Err(LoadCause::TooLarge),
         parsed => parsed,
     }

@@ -8,7 +8,7 @@ const MAX_PROCESSORS: u32 = 1 << 16;
 /// No bytes, and a range for each bit of a 64-bit size.
 const MAX_SIZE_RANGES: usize = 65;
 
-type Verdict = Result<(), String>;
+type Validity = Result<(), String>;
 
 macro_rules! require {
     ($rule:expr, $($breach:tt)*) => {
@@ -18,7 +18,7 @@ macro_rules! require {
 
 impl Profile {
     /// Names the first rule of the data model that the profile breaks.
-    pub fn validate(&self) -> Verdict {
+    pub fn validate(&self) -> Validity {
         let (size, most) = (self.run.size, Run::MOST_RANKS);
         require!(size <= most, "{size} ranks are past the limit of {most}")?;
         require!(self.functions.len() <= MAX_FUNCTIONS, "it has more than {MAX_FUNCTIONS} functions")?;
@@ -49,7 +49,7 @@ impl Profile {
             .try_for_each(|spread| self.check_spread(spread))
     }
 
-    fn check_record(&self, rank: &Rank) -> Verdict {
+    fn check_record(&self, rank: &Rank) -> Validity {
         require!(
             rank.functions.is_sorted_by(|a, b| a.0 < b.0),
             "the functions are out of order or repeated"
@@ -74,22 +74,22 @@ impl Profile {
         check_timeline(&rank.timeline)
     }
 
-    fn check_spread(&self, spread: &Spread) -> Verdict {
+    fn check_spread(&self, spread: &Spread) -> Validity {
         self.check_rank(spread.fastest.rank)?;
         self.check_rank(spread.slowest.rank)?;
         require!(spread.time_variance >= 0.0 && spread.bytes_variance >= 0.0, "a variance is negative")
     }
 
-    fn check_rank_list(&self, mut ranks: impl Iterator<Item = WorldRank> + Clone, what: &str) -> Verdict {
+    fn check_rank_list(&self, mut ranks: impl Iterator<Item = WorldRank> + Clone, what: &str) -> Validity {
         require!(ranks.clone().is_sorted_by(|a, b| a < b), "the {what} are out of order or repeated")?;
         ranks.try_for_each(|rank| self.check_rank(rank))
     }
 
-    fn check_rank(&self, rank: WorldRank) -> Verdict {
+    fn check_rank(&self, rank: WorldRank) -> Validity {
         require!(rank.0 < self.run.size, "rank {rank} is outside a job of {} ranks", self.run.size)
     }
 
-    fn check_function(&self, id: FunctionId) -> Verdict {
+    fn check_function(&self, id: FunctionId) -> Validity {
         require!(
             usize::from(id.0) < self.functions.len(),
             "function {} is not in the list of functions",
@@ -98,11 +98,11 @@ impl Profile {
     }
 }
 
-fn check_processor(number: u32) -> Verdict {
+fn check_processor(number: u32) -> Validity {
     require!(number < MAX_PROCESSORS, "processor {number} is past the limit of {MAX_PROCESSORS}")
 }
 
-fn check_timeline(timeline: &Timeline) -> Verdict {
+fn check_timeline(timeline: &Timeline) -> Validity {
     let bins = timeline.comm_time.len();
     let others = [timeline.io_time.len(), timeline.comm_bytes.len(), timeline.io_bytes.len()];
     require!(others == [bins; 3], "the timeline's lists differ in length")?;

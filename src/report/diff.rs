@@ -30,17 +30,17 @@ pub fn write(names: [&str; 2], runs: [&Analysis; 2], diff: &Diff, out: &mut dyn 
     }
     verdict(runs, diff, page)?;
     page.list("Remarks", notes(runs, diff))?;
-    let tables = Tables { decimals: Seconds::decimals_for(diff.wall[0].max(diff.wall[1])) };
+    let decimals = Seconds::decimals_for(diff.wall[0].max(diff.wall[1]));
     page.begin_section("Findings, by the seconds at stake");
-    tables.write(page, "Rule", &diff.findings, |change| change.subject().to_string())?;
+    table(page, decimals, "Rule", &diff.findings, |change| change.subject().to_string())?;
     page.begin_section("Groups, in the average rank's seconds");
-    tables.write(page, "Group", &diff.groups, |change| group(*change.subject(), diff).into())?;
+    table(page, decimals, "Group", &diff.groups, |change| group(*change.subject(), diff).into())?;
     page.begin_section("Functions, in the average rank's seconds");
-    tables.write(page, "Function", &diff.functions, |change| format::tagged(change.subject()))?;
+    table(page, decimals, "Function", &diff.functions, |change| format::tagged(change.subject()))?;
     page.begin_section("Files, in the slowest rank's seconds");
-    tables.write(page, "File", &diff.files, |change| change.subject().clone())?;
+    table(page, decimals, "File", &diff.files, |change| change.subject().clone())?;
     page.begin_section("Call sites, in the average rank's seconds");
-    tables.write(page, "Call", &diff.sites, site)?;
+    table(page, decimals, "Call", &diff.sites, site)?;
     out.flush()
 }
 
@@ -116,61 +116,51 @@ fn signed_percent(growth: f64) -> String {
     format!("{:+.1}%", growth * 100.0)
 }
 
-struct Tables {
+fn table<T>(
+    page: &mut Page,
     decimals: u32,
-}
-
-impl Tables {
-    fn write<T>(
-        &self,
-        page: &mut Page,
-        heading: &str,
-        changes: &[Change<T>],
-        name: impl Fn(&Change<T>) -> String,
-    ) -> io::Result<()> {
-        let seconds = |time: Nanos| Seconds(time, self.decimals).to_string();
-        let has_calls =
-            changes.iter().flat_map(|change| change.0.iter().flatten()).any(|cost| cost.calls > 0);
-        let amounts = ["Calls A", "Calls B", "Bytes A", "Bytes B"].into_iter().filter(|_| has_calls);
-        let numbers = ["Change", "", "A", "B"].into_iter().chain(amounts).map(Column::number);
-        let mut table = Table::new(numbers.chain([Column::wrapped(heading)]));
-        for change in changes.iter().take(MOST_ROWS) {
-            let sides = |cell: &dyn Fn(&Cost<T>) -> String| {
-                change.0.each_ref().map(|cost| cost.as_ref().map_or(ABSENT.into(), cell))
-            };
-            let (difference, grew) = change.difference();
-            let sign = if difference == Nanos(0) {
-                ""
-            } else if grew {
-                "+"
-            } else {
-                "-"
-            };
-            let growth = match change.0 {
-                [None, _] => "new".into(),
-                [_, None] => "gone".into(),
-                _ => change.growth().map_or(String::new(), signed_percent),
-            };
-            let mut cells = vec![format!("{sign}{}", seconds(difference)), growth];
-            cells.extend(sides(&|cost| seconds(cost.time)));
-            if has_calls {
-                let is_called = change.0.iter().flatten().any(|cost| cost.calls > 0);
-                let amounts =
-                    [sides(&|cost| cost.calls.to_string()), sides(&|cost| format::bytes(cost.bytes))];
-                cells.extend(
-                    amounts.into_iter().flatten().map(|cell| if is_called { cell } else { String::new() }),
-                );
-            }
-            table.row(cells.into_iter().chain([name(change)]));
+    heading: &str,
+    changes: &[Change<T>],
+    name: impl Fn(&Change<T>) -> String,
+) -> io::Result<()> {
+    let seconds = |time: Nanos| Seconds(time, decimals).to_string();
+    let has_calls = changes.iter().flat_map(|change| change.0.iter().flatten()).any(|cost| cost.calls > 0);
+    let amounts = ["Calls A", "Calls B", "Bytes A", "Bytes B"].into_iter().filter(|_| has_calls);
+    let numbers = ["Change", "", "A", "B"].into_iter().chain(amounts).map(Column::number);
+    let mut table = Table::new(numbers.chain([Column::wrapped(heading)]));
+    for change in changes.iter().take(MOST_ROWS) {
+        let sides = |cell: &dyn Fn(&Cost<T>) -> String| {
+            change.0.each_ref().map(|cost| cost.as_ref().map_or(ABSENT.into(), cell))
+        };
+        let (difference, grew) = change.difference();
+        let sign = match (difference, grew) {
+            (Nanos(0), _) => "",
+            (_, true) => "+",
+            (_, false) => "-",
+        };
+        let growth = match change.0 {
+            [None, _] => "new".into(),
+            [_, None] => "gone".into(),
+            _ => change.growth().map_or(String::new(), signed_percent),
+        };
+        let mut cells = vec![format!("{sign}{}", seconds(difference)), growth];
+        cells.extend(sides(&|cost| seconds(cost.time)));
+        if has_calls {
+            let is_called = change.0.iter().flatten().any(|cost| cost.calls > 0);
+            let amounts = [sides(&|cost| cost.calls.to_string()), sides(&|cost| format::bytes(cost.bytes))];
+            cells.extend(
+                amounts.into_iter().flatten().map(|cell| if is_called { cell } else { String::new() }),
+            );
         }
-        page.table(&table)?;
-        match changes.get(MOST_ROWS) {
-            Some(next) => page.paragraph(&format!(
-                "{} more, of which none changed by over {}.",
-                changes.len() - MOST_ROWS,
-                duration(next.difference().0)
-            )),
-            None => Ok(()),
-        }
+        table.row(cells.into_iter().chain([name(change)]));
+    }
+    page.table(&table)?;
+    match changes.get(MOST_ROWS) {
+        Some(next) => page.paragraph(&format!(
+            "{} more, of which none changed by over {}.",
+            changes.len() - MOST_ROWS,
+            duration(next.difference().0)
+        )),
+        None => Ok(()),
     }
 }

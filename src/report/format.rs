@@ -1,4 +1,4 @@
-//! How figures and users' text are spelled. Units are decimal.
+//! How figures and users' text are formatted. Units are decimal.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -235,8 +235,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 /// Text in at most `width` columns, with `...` for its middle. The end keeps more than the start,
 /// because that is where paths differ.
 pub fn shortened(text: &str, width: usize) -> Cow<'_, str> {
-    fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
-        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).inspect(|&left| room = left).is_some();
+    fn fitting(chars: impl Iterator<Item = char>, room: usize) -> usize {
+        let mut used = 0;
+        let fits = |c: &char| {
+            used += c.width().unwrap_or(0);
+            used <= room
+        };
         chars.take_while(fits).map(char::len_utf8).sum()
     }
     if text.width() <= width {

@@ -1,4 +1,4 @@
-//! What a section writes on. It keeps lines within the report's width and users' text inert.
+//! The writer that sections use. It wraps lines to the report's width and escapes users' text.
 
 use std::io::{self, Write};
 

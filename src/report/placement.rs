@@ -84,13 +84,13 @@ impl Plan<'_> {
             }
             Format::Openmpi => {
                 let sizes = self.placement.sizes();
-                let mut seated = vec![0; sizes.len()];
+                let mut placed = vec![0; sizes.len()];
                 for (rank, node) in nodes.iter().map(|&node| node as usize).enumerate() {
                     let width = (self.cores[node] / sizes[node]).max(1);
-                    let first = seated[node] * width % self.cores[node];
+                    let first = placed[node] * width % self.cores[node];
                     let slots = format::range((first, first + width - 1));
                     writeln!(out, "rank {rank}={} slot={slots}", self.host(node as u32))?;
-                    seated[node] += 1;
+                    placed[node] += 1;
                 }
             }
             Format::Slurm => nodes.iter().try_for_each(|&node| writeln!(out, "{}", self.host(node)))?,
@@ -130,7 +130,7 @@ impl Plan<'_> {
         format::visible(&format!("{launcher} {}", format::command(self.command))).into_owned()
     }
 
-    /// What the launch line cannot see to.
+    /// What the user must arrange beside the launch line.
     pub fn caveats(&self) -> impl Iterator<Item = &'static str> + use<> {
         let named = self.hosts.is_some();
         let naming = match self.format {

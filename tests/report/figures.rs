@@ -90,7 +90,7 @@ fn a_late_rank_is_named_and_the_efficiencies_follow() {
         [balance.load_balance, balance.communication_efficiency, balance.parallel_efficiency],
         [0.625, 0.8, 0.5]
     );
-    assert_eq!((balance.waited_for.to_string(), balance.imbalance), ("2".into(), seconds(3.0)));
+    assert_eq!((balance.waited_for.to_string(), balance.useful.excess), ("2".into(), seconds(3.0)));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Pairs the things of one run with those of another, by ever looser keys.
+//! Pairs the functions, files or sites of one run with those of another, by ever looser keys.
 
 use std::cmp::Reverse;
 use std::hash::Hash;

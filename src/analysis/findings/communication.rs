@@ -38,7 +38,7 @@ pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
     let mut rules = Rules {
         analysis,
         pools: &pools,
-        lateness: computing.excess.min(balance.imbalance) - hanging,
+        lateness: computing.excess.min(balance.useful.excess) - hanging,
         budget: summary.mean.comm - computing.excess.max(hanging) - (slowest_io - summary.mean.io),
         found: Vec::new(),
     };
@@ -178,8 +178,8 @@ impl<'a, 'b> Rules<'a, 'b> {
         self.found.extend(finding.map(|finding| Finding { ranks, site, ..finding }));
     }
 
-    /// Ranks wait for no work of each other's, and are made to give up their cores meanwhile.
-    /// Gives whether this or the binding is at fault.
+    /// Adds a finding if no rank's work explains the waiting and most context switches are forced.
+    /// Returns whether there is that finding or one about the binding.
     fn starvation(&mut self, waiting: Nanos) -> bool {
         let used = self.analysis.profile.ranks.iter().filter_map(|rank| rank.resources.as_ref());
         let running = used.clone().map(|used| used.user_time + used.system_time).sum();

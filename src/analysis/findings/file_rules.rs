@@ -6,7 +6,7 @@ use crate::analysis::arithmetic::{first_max, mean, ratio, scaled, sum};
 use crate::analysis::{Analysis, RankSet, Summary};
 use crate::profile::{Bytes, Layer, Nanos};
 
-/// The first that fits a file takes it. The more particular cause, with the simpler cure, comes first.
+/// A file counts towards the first rule that fits it. The more specific rules come first.
 const RULES: [FileRule; 9] = [
     FileRule::Loading,
     FileRule::MetadataStorm,

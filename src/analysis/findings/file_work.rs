@@ -37,7 +37,7 @@ pub struct FileWork<'a> {
 }
 
 pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
-    let lateness = analysis.balance().as_ref().map(|balance| balance.most_useful.1 - balance.least_useful.1);
+    let lateness = analysis.balance().as_ref().map(|balance| balance.useful.most.1 - balance.useful.least.1);
     let independent = first_max(&analysis.ranks, |rank| rank.groups[Group::IndependentIo].time)
         .map(|rank| rank.groups[Group::IndependentIo].cost_on(rank.rank));
     let mut all = Vec::new();

@@ -1,6 +1,6 @@
 //! What limits the job: rules that each weigh one cause in seconds of wall time.
 //!
-//! A stretch of time is blamed once. A file goes to the first rule that fits it, and communication
+//! No time counts towards two findings. A file goes to the first rule that fits it, and communication
 //! time is shared out from one budget. `doc/findings.md` gives the rules and their thresholds.
 
 mod communication;
@@ -21,12 +21,12 @@ pub use file_work::FileWork;
 
 /// A finding is shown if this share of the wall time is at stake...
 pub const LEAST_SHARE: f64 = 0.05;
-/// ...and this much time, below which one hiccup of the machine would make a finding.
+/// ...and this much time, below which one brief stall of the machine would make a finding.
 pub const LEAST_TIME: Nanos = Nanos(100_000_000);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding<'a> {
-    /// The most that mending it would take off the wall time. It is an estimate.
+    /// The most that fixing it would take off the wall time. It is an estimate.
     pub at_stake: Nanos,
     /// Of the job's wall time.
     pub share: f64,

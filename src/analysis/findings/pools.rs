@@ -39,7 +39,7 @@ pub(super) struct Pool {
     pub ranks: u64,
     pub slowest: RankCost,
     pub calls_of_slowest: u64,
-    /// The rank that comes last does not wait for those that always come earlier.
+    /// The least time of any rank, which has the least waiting in it.
     least_time: Nanos,
     /// The longest that any rank's calls and bytes could take.
     plausible: Nanos,

@@ -117,15 +117,15 @@ fn by_messages(job: &Job, sizes: &[usize], known: &[Placement]) -> Placement {
     // On a grid the blocks are hard to beat.
     let budget = if job.grid.is_some() { BUDGET } else { 2 * BUDGET };
     let mut partitioner = Partitioner::with_seed(0);
-    let fresh = partitioner.best_fresh(graph, sizes, budget / 2);
-    let start = graph.best_of(known.iter().cloned().chain([quick, fresh]));
-    let polished = partitioner.polish(graph, start.clone(), budget);
+    let partition = partitioner.best_partition(graph, sizes, budget / 2);
+    let start = graph.best_of(known.iter().cloned().chain([quick, partition]));
+    let improved = partitioner.repartition_groups(graph, start.clone(), budget);
     // On a tie the start wins, so a grid keeps its regular blocks.
-    graph.best_of([start, polished])
+    graph.best_of([start, improved])
 }
 
 fn by_load(job: &Job, sizes: &[usize]) -> Placement {
-    load::relieved(load::dealt(&job.loads, sizes), &job.loads)
+    load::refined(load::greedy(&job.loads, sizes), &job.loads)
 }
 
 /// The two extremes, and placements on the way from each towards the other.
@@ -139,7 +139,7 @@ fn by_both(job: &Job, by_messages: Placement, by_load: Placement) -> Vec<Placeme
     for (start, weights) in [(by_messages, WEIGHTS.to_vec()), (by_load, falling)] {
         let mut exchange = Exchange::new(&job.graph, start);
         for weight in weights {
-            exchange.settle(Some(LoadPrice { loads: &job.loads, bytes: weight * unit }), BUDGET / 8);
+            exchange.refine(Some(LoadPrice { loads: &job.loads, bytes: weight * unit }), BUDGET / 8);
             candidates.push(exchange.placement.clone());
         }
     }

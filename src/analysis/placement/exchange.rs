@@ -24,7 +24,7 @@ pub struct Halves<'a> {
     pub in_second: Vec<bool>,
     /// How much the cut would shrink if each rank changed sides.
     gains: Vec<Weight>,
-    /// How many ranks the second half holds beyond its due.
+    /// How many ranks the second half holds beyond its target.
     surplus: isize,
     /// The second half's load less the first's.
     load_gap: f64,
@@ -32,14 +32,14 @@ pub struct Halves<'a> {
 }
 
 impl<'a> Halves<'a> {
-    /// Takes the halves as given, then moves the cheapest ranks until the second has `due` of them.
-    pub fn new(graph: &'a Graph, price: Option<LoadPrice<'a>>, in_second: Vec<bool>, due: usize) -> Self {
+    /// Takes the halves as given, then moves the cheapest ranks until the second has `target` of them.
+    pub fn new(graph: &'a Graph, price: Option<LoadPrice<'a>>, in_second: Vec<bool>, target: usize) -> Self {
         let gain = |(rank, side): (u32, &bool)| {
             let links = graph.links(rank).iter();
             links.map(|&(peer, bytes)| if in_second[peer as usize] == *side { -bytes } else { bytes }).sum()
         };
         let gains = (0..).zip(&in_second).map(gain).collect();
-        let surplus = in_second.iter().filter(|&&second| second).count() as isize - due as isize;
+        let surplus = in_second.iter().filter(|&&second| second).count() as isize - target as isize;
         let loads = price.iter().flat_map(|price| price.loads).zip(&in_second);
         let load_gap = loads.map(|(load, &second)| if second { *load } else { -load }).sum();
         let mut halves = Self { graph, price, in_second, gains, surplus, load_gap, steps: graph.steps() };
@@ -96,7 +96,7 @@ impl<'a> Halves<'a> {
             self.flip(rank);
             moved.push(rank);
             self.steps += free.len();
-            // Priced gains are rounded, and that must not pass for an improvement.
+            // Gains with a load price are rounded, so a gain within the rounding error does not count.
             let rounding = if self.price.is_some() { moved.len() as i128 } else { 0 };
             if self.surplus == 0 && gained > best_gain + rounding {
                 (best_moves, best_gain) = (moved.len(), gained);
@@ -107,7 +107,7 @@ impl<'a> Halves<'a> {
     }
 }
 
-/// A placement under improvement.
+/// A placement that is being refined.
 pub struct Exchange<'a> {
     graph: &'a Graph,
     parts: Parts<'a>,
@@ -122,7 +122,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Exchanges ranks between nodes that talk, until nothing is gained or `budget` steps are spent.
-    pub fn settle(&mut self, price: Option<LoadPrice>, budget: usize) {
+    pub fn refine(&mut self, price: Option<LoadPrice>, budget: usize) {
         const PARTNERS: usize = 16;
         let limit = self.steps + budget;
         let mut changed: BTreeSet<u32> = (0..self.members.len() as u32).collect();

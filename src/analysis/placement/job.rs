@@ -97,11 +97,11 @@ impl<'a> Job<'a> {
         let blocks = self.grid.as_ref().and_then(|grid| best_blocks(&self.graph, grid, sizes));
         let found = blocks.unwrap_or_else(|| {
             let heaviest = self.graph.heaviest_edges().into_iter().take(MOST_PAIRS);
-            Partitioner::with_seed(1).fresh(&Graph::new(self.graph.ranks(), heaviest), sizes, BUDGET)
+            Partitioner::with_seed(1).partition(&Graph::new(self.graph.ranks(), heaviest), sizes, BUDGET)
         });
         let start = self.graph.best_of(measured.into_iter().chain([found, Placement::smp(sizes)]));
         let mut exchange = Exchange::new(&self.graph, start);
-        exchange.settle(None, BUDGET);
+        exchange.refine(None, BUDGET);
         exchange.placement
     }
 }

@@ -109,7 +109,7 @@ impl Shape {
         (0..stages.len()).flat_map(move |stage| {
             let is_new =
                 move |point: &Point| !stages[..stage].iter().any(|done| (0..3).all(|a| point[a] < done[a]));
-            // An arm grows by whole cross-sections, since a bare line could bend anywhere.
+            // An arm grows by whole cross-sections, since a single row of points would match any path.
             let slowest = stages[stage].iter().rposition(|&limit| limit == ALL).unwrap_or(2);
             let swapped = move |mut point: Point| {
                 point.swap(slowest, 2);

@@ -17,7 +17,7 @@ pub fn excess(placement: &Placement, loads: &[f64]) -> f64 {
 }
 
 /// Deals the ranks out, the busiest first, each to the idlest node that has room.
-pub fn dealt(loads: &[f64], sizes: &[usize]) -> Placement {
+pub fn greedy(loads: &[f64], sizes: &[usize]) -> Placement {
     let mut ranks: Vec<usize> = (0..loads.len()).collect();
     ranks.sort_by(|&a, &b| loads[b].total_cmp(&loads[a]));
     // The bits of floats that are not negative sort as their values do.
@@ -34,8 +34,8 @@ pub fn dealt(loads: &[f64], sizes: &[usize]) -> Placement {
     Placement(nodes)
 }
 
-/// Swaps ranks of the busiest node for idler ones, for as long as that relieves it.
-pub fn relieved(mut placement: Placement, loads: &[f64]) -> Placement {
+/// Swaps ranks of the busiest node for idler ones, for as long as that lowers its load.
+pub fn refined(mut placement: Placement, loads: &[f64]) -> Placement {
     const BUDGET: usize = 200_000_000;
     const SWAPS_PER_RANK: usize = 4;
     let mut totals = node_loads(&placement, loads);
@@ -44,19 +44,19 @@ pub fn relieved(mut placement: Placement, loads: &[f64]) -> Placement {
         let mut own: Vec<usize> =
             (0..loads.len()).filter(|&rank| placement.0[rank] as usize == busiest).collect();
         own.sort_by(|&a, &b| loads[a].total_cmp(&loads[b]));
-        // Rounding must not pass for relief.
-        let (mut best, mut most_relief) = (None, totals[busiest] * 1e-9);
+        // A gain within the rounding error does not count.
+        let (mut best, mut best_gain) = (None, totals[busiest] * 1e-9);
         for (other, &node) in placement.0.iter().enumerate() {
             let gap = totals[busiest] - totals[node as usize];
-            if gap / 2.0 <= most_relief {
+            if gap / 2.0 <= best_gain {
                 continue;
             }
             // The ideal swap moves half of the gap.
             let ideal = own.partition_point(|&rank| loads[rank] < loads[other] + gap / 2.0);
             for &rank in &own[ideal.saturating_sub(1)..own.len().min(ideal + 1)] {
                 let moved = loads[rank] - loads[other];
-                if moved.min(gap - moved) > most_relief {
-                    (best, most_relief) = (Some((rank, other, moved)), moved.min(gap - moved));
+                if moved.min(gap - moved) > best_gain {
+                    (best, best_gain) = (Some((rank, other, moved)), moved.min(gap - moved));
                 }
             }
         }

@@ -12,9 +12,9 @@ pub fn node_sizes(ranks: usize, per_node: usize) -> Vec<usize> {
 impl Placement {
     /// Consecutive entries of `order`, which lists every rank once, fill one node after another.
     pub fn filled(order: impl IntoIterator<Item = u32>, sizes: &[usize]) -> Self {
-        let seats = (0..).zip(sizes).flat_map(|(node, &size)| std::iter::repeat_n(node, size));
+        let slots = (0..).zip(sizes).flat_map(|(node, &size)| std::iter::repeat_n(node, size));
         let mut nodes = vec![0; sizes.iter().sum()];
-        order.into_iter().zip(seats).for_each(|(rank, node)| nodes[rank as usize] = node);
+        order.into_iter().zip(slots).for_each(|(rank, node)| nodes[rank as usize] = node);
         Self(nodes)
     }
 

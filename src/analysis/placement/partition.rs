@@ -26,18 +26,18 @@ impl Partitioner {
     }
 
     /// The best of as many fresh partitions as `budget` steps allow, and at least one.
-    pub fn best_fresh(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
+    pub fn best_partition(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
         const MOST_TRIES: usize = 16;
         let limit = self.steps + budget;
-        let mut tries = vec![self.fresh(graph, sizes, budget)];
+        let mut tries = vec![self.partition(graph, sizes, budget)];
         while tries.len() < MOST_TRIES && self.steps < limit {
-            tries.push(self.fresh(graph, sizes, budget));
+            tries.push(self.partition(graph, sizes, budget));
         }
         graph.best_of(tries)
     }
 
     /// Partitions a few neighbouring nodes afresh, again and again, and keeps what is no worse.
-    pub fn polish(&mut self, graph: &Graph, placement: Placement, budget: usize) -> Placement {
+    pub fn repartition_groups(&mut self, graph: &Graph, placement: Placement, budget: usize) -> Placement {
         const MOST_NODES: usize = 8;
         const TRIES_PER_NODE: usize = 40;
         let limit = self.steps + budget;
@@ -57,19 +57,19 @@ impl Partitioner {
             let (ranks, part) = whole.extract(&nodes);
             let sizes: Vec<_> = nodes.iter().map(|&node| whole.members[node as usize].len()).collect();
             let before = Placement(ranks.iter().map(|&rank| whole.placement.node_of(rank)).collect());
-            let after = self.fresh(&part, &sizes, budget);
+            let after = self.partition(&part, &sizes, budget);
             if part.cut(&after) <= part.cut(&before) {
                 whole.reassign(&nodes, &ranks, after.0.iter().map(|&node| node as usize));
             }
         }
-        whole.settle(None, budget / 4);
+        whole.refine(None, budget / 4);
         whole.placement
     }
 
     /// One partition, refined for up to `budget` steps.
-    pub fn fresh(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
+    pub fn partition(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
         let mut exchange = Exchange::new(graph, Placement::filled(self.order(graph, sizes), sizes));
-        exchange.settle(None, budget);
+        exchange.refine(None, budget);
         self.steps += exchange.steps;
         exchange.placement
     }
@@ -96,14 +96,14 @@ impl Partitioner {
         order
     }
 
-    /// Whether each rank is in the second half, which has about `due` of them.
-    fn bisect(&mut self, graph: &Graph, due: usize) -> Vec<bool> {
+    /// Whether each rank is in the second half, which has about `target` of them.
+    fn bisect(&mut self, graph: &Graph, target: usize) -> Vec<bool> {
         /// METIS draws from the C library's one random sequence.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         /// Up to here, exchanges from a random start do as well in less time.
         const FEW_RANKS: usize = 24;
         if graph.ranks() <= FEW_RANKS {
-            let mut sides: Vec<bool> = (0..graph.ranks()).map(|rank| rank < due).collect();
+            let mut sides: Vec<bool> = (0..graph.ranks()).map(|rank| rank < target).collect();
             self.random.shuffle(&mut sides);
             return sides;
         }
@@ -115,7 +115,7 @@ impl Partitioner {
             weights.extend(links.iter().map(|link| (link.1 / scale).max(1) as Idx));
             starts.push(peers.len() as Idx);
         }
-        let share = due as metis::Real / graph.ranks() as metis::Real;
+        let share = target as metis::Real / graph.ranks() as metis::Real;
         let (shares, mut sides) = ([1.0 - share, share], vec![0; graph.ranks()]);
         self.steps += METIS_STEP * (graph.steps() + 100);
 

@@ -3,7 +3,7 @@
 mod program;
 mod ranks;
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::format::{Seconds, escape, is_active};
@@ -57,7 +57,7 @@ impl Sheet<'_> {
     fn cells(&mut self, cells: &[&dyn Cell]) -> io::Result<()> {
         cells.iter().try_for_each(|cell| {
             self.cell.clear();
-            cell.spell(&mut self.cell);
+            cell.write_to(&mut self.cell);
             self.writer.write_field(&self.cell).map_err(plain_error)
         })
     }
@@ -78,13 +78,13 @@ fn plain_error(error: csv::Error) -> io::Error {
 }
 
 trait Cell {
-    fn spell(&self, cell: &mut String);
+    fn write_to(&self, cell: &mut String);
 }
 
 /// Line ends and tabs are kept, as CSV can hold them. A spreadsheet would run a cell that starts
 /// like a formula, so that one gets a `'` in front.
 impl Cell for &str {
-    fn spell(&self, cell: &mut String) {
+    fn write_to(&self, cell: &mut String) {
         if self.trim_start().starts_with(['=', '+', '-', '@']) {
             cell.push('\'');
         }
@@ -93,45 +93,35 @@ impl Cell for &str {
 }
 
 impl Cell for String {
-    fn spell(&self, cell: &mut String) {
-        self.as_str().spell(cell);
+    fn write_to(&self, cell: &mut String) {
+        self.as_str().write_to(cell);
     }
 }
 
 /// What is unknown or does not apply is left empty.
 impl<T: Cell> Cell for Option<T> {
-    fn spell(&self, cell: &mut String) {
+    fn write_to(&self, cell: &mut String) {
         if let Some(value) = self {
-            value.spell(cell);
+            value.write_to(cell);
         }
     }
 }
 
-fn push(cell: &mut String, value: impl Display) {
-    // Writing to a string cannot fail.
-    let _ = write!(cell, "{value}");
-}
-
-macro_rules! plain_cells {
-    ($($kind:ty),*) => {$(
-        impl Cell for $kind {
-            fn spell(&self, cell: &mut String) {
-                push(cell, self);
+/// Implements [`Cell`] for each type, from what to display for a value of it.
+macro_rules! displayed_cells {
+    ($($($type:ty),+ => |$value:ident| $displayed:expr;)+) => {$($(
+        impl Cell for $type {
+            fn write_to(&self, cell: &mut String) {
+                let $value = self;
+                // Writing to a string cannot fail.
+                let _ = write!(cell, "{}", $displayed);
             }
         }
-    )*};
+    )+)+};
 }
 
-plain_cells!(bool, char, u32, u64, usize, f64, WorldRank);
-
-impl Cell for Nanos {
-    fn spell(&self, cell: &mut String) {
-        push(cell, Seconds(*self, 9));
-    }
-}
-
-impl Cell for Bytes {
-    fn spell(&self, cell: &mut String) {
-        push(cell, self.0);
-    }
+displayed_cells! {
+    bool, char, u32, u64, usize, f64, WorldRank => |value| value;
+    Nanos => |time| Seconds(*time, 9);
+    Bytes => |bytes| bytes.0;
 }

@@ -3,9 +3,10 @@
 use std::io;
 
 use super::Sheet;
+use crate::analysis::files::LayerUse;
 use crate::analysis::functions::size_range;
 use crate::analysis::totals::SIZE_BIN_NAMES;
-use crate::analysis::{Analysis, files, places};
+use crate::analysis::{Analysis, places};
 use crate::profile::{Frame, Spread};
 use crate::report::findings::worded;
 use crate::report::format;
@@ -19,14 +20,20 @@ fn end_with_spread(sheet: &mut Sheet, spread: &Spread) -> io::Result<()> {
 
 pub fn findings(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     sheet.header("rule,seconds,share,title,path,function,file,line,symbol,ranks,evidence,next_step")?;
-    for told in worded(analysis) {
-        let finding = &told.finding;
+    for worded in worded(analysis) {
+        let finding = &worded.finding;
         let function = finding.site.map(|site| &*analysis.profile.function(site.function).name);
         let frame = finding.site.and_then(|site| site.frames.first());
-        sheet.cells(&[&finding.cause.rule(), &finding.at_stake, &finding.share, &told.title, &told.file])?;
+        sheet.cells(&[
+            &finding.cause.rule(),
+            &finding.at_stake,
+            &finding.share,
+            &worded.title,
+            &worded.file,
+        ])?;
         sheet.cells(&[&function, &frame.map(|frame| &*frame.file), &frame.map(|frame| frame.line)])?;
         sheet.cells(&[&frame.map(|frame| &*frame.symbol), &finding.ranks.to_string()])?;
-        sheet.row(&[&told.evidence, &told.next_step])?;
+        sheet.row(&[&worded.evidence, &worded.next_step])?;
     }
     Ok(())
 }
@@ -45,28 +52,16 @@ pub fn files(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     }
     sheet.header(&header)?;
     for file in &analysis.profile.files {
-        let (counts, spread, used) = (&file.counts, &file.spread, files::layer_use(analysis, file));
+        let (counts, spread, used) = (&file.counts, &file.spread, LayerUse::of(analysis, vec![file]));
         let (read, write, mpi_io) = (&counts.read, &counts.write, used.mpi_io.as_ref());
-        sheet.cells(&[
-            &file.path,
-            &format::layer(file.layer),
-            &read.calls,
-            &write.calls,
-            &read.bytes,
-            &write.bytes,
-        ])?;
+        sheet.cells(&[&file.path, &format::layer(file.layer)])?;
+        sheet.cells(&[&read.calls, &write.calls, &read.bytes, &write.bytes])?;
         for cost in [spread.slowest, spread.fastest] {
             sheet.cells(&[&cost.rank, &cost.time, &cost.bytes])?;
         }
         sheet.cells(&[&spread.time_variance, &spread.bytes_variance, &spread.ranks, &file.file_system])?;
-        sheet.cells(&[
-            &counts.opens,
-            &counts.collective_opens,
-            &counts.seeks,
-            &counts.stats,
-            &counts.syncs,
-        ])?;
-        sheet.cells(&[&counts.removals, &read.time, &write.time, &counts.metadata_time])?;
+        sheet.cells(&[&counts.opens, &counts.collective_opens, &counts.seeks, &counts.stats])?;
+        sheet.cells(&[&counts.syncs, &counts.removals, &read.time, &write.time, &counts.metadata_time])?;
         sheet.cells(&[&file.first_open, &file.last_access, &used.bandwidth.round()])?;
         sheet.cells(&[&mpi_io.map(|split| split.posix), &mpi_io.map(|split| split.overhead)])?;
         sheet.cells(&[&mpi_io.map(|split| split.aggregators.to_string())])?;
@@ -123,14 +118,8 @@ pub fn sizes(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         for (direction, sizes) in [("out", &function.sizes_out), ("in", &function.sizes_in)] {
             for (entry, count) in sizes.0.iter().enumerate().filter(|(_, count)| **count > 0) {
                 let (smallest, largest) = size_range(entry);
-                sheet.row(&[
-                    &function.name,
-                    &function.tag.letter(),
-                    &direction,
-                    &smallest,
-                    &largest,
-                    count,
-                ])?;
+                sheet.cells(&[&function.name, &function.tag.letter(), &direction])?;
+                sheet.row(&[&smallest, &largest, count])?;
             }
         }
     }

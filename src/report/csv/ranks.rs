@@ -4,7 +4,7 @@ use std::io;
 
 use super::{Cell, Sheet};
 use crate::analysis::timeline::Grid;
-use crate::analysis::{Analysis, Group, Split, messages};
+use crate::analysis::{Analysis, Group, messages};
 use crate::profile::Mode;
 use crate::report::format;
 
@@ -58,10 +58,6 @@ pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         .try_for_each(|(key, ranks)| ranks.map_or(Ok(()), |ranks| sheet.row(&[key, &ranks.to_string()])))
 }
 
-fn parts(sheet: &mut Sheet, split: &Split) -> io::Result<()> {
-    sheet.cells(&[&split.compute, &split.comm, &split.io])
-}
-
 pub fn ranks(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     sheet.header(
         "rank,host,wall_seconds,compute_seconds,comm_seconds,io_seconds,\
@@ -71,16 +67,12 @@ pub fn ranks(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     )?;
     for (rank, figures) in analysis.profile.ranks.iter().zip(&analysis.ranks) {
         sheet.cells(&[&rank.rank, &rank.host, &rank.wall])?;
-        parts(sheet, &figures.split)?;
+        sheet.cells(&[&figures.split.compute, &figures.split.comm, &figures.split.io])?;
         for group in Group::IO.into_iter().chain(Group::BENEATH) {
             sheet.cells(&[&figures.groups[group].time])?;
         }
-        sheet.cells(&[
-            &figures.sent.bytes,
-            &figures.received.bytes,
-            &figures.written.bytes,
-            &figures.read.bytes,
-        ])?;
+        let flows = [figures.sent, figures.received, figures.written, figures.read];
+        flows.iter().try_for_each(|flow| sheet.cells(&[&flow.bytes]))?;
         sheet.cells(&[&rank.threads, &rank.paused, &rank.overhead])?;
         let call = rank.unfinished.as_ref().and_then(|unfinished| unfinished.open_calls.first());
         sheet.row(&[
@@ -125,7 +117,7 @@ pub fn timeline(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     for (figures, bins) in analysis.ranks.iter().zip(grid.by_rank(analysis)) {
         for (at, bin) in bins.iter().enumerate() {
             sheet.cells(&[&figures.rank, &at, &grid.edge(at), &grid.edge(at + 1)])?;
-            parts(sheet, &bin.split)?;
+            sheet.cells(&[&bin.split.compute, &bin.split.comm, &bin.split.io])?;
             sheet.row(&[&bin.comm_bytes, &bin.io_bytes])?;
         }
     }
@@ -141,12 +133,8 @@ pub fn resources(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     for rank in &analysis.profile.ranks {
         let Some(used) = &rank.resources else { continue };
         sheet.cells(&[&rank.rank, &rank.host, &used.user_time, &used.system_time, &used.peak_memory])?;
-        sheet.cells(&[
-            &used.disk_read,
-            &used.disk_written,
-            &used.voluntary_switches,
-            &used.involuntary_switches,
-        ])?;
+        sheet.cells(&[&used.disk_read, &used.disk_written])?;
+        sheet.cells(&[&used.voluntary_switches, &used.involuntary_switches])?;
         sheet.cells(&[&used.minor_faults, &used.major_faults, &format::ranges(&used.processors)])?;
         sheet.row(&[&rank.tcp.map(|tcp| tcp.on_node), &rank.tcp.map(|tcp| tcp.off_node)])?;
     }

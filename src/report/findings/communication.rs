@@ -11,16 +11,16 @@ use crate::report::format::{self, bytes, counted, duration, percent};
 /// A collective that moves less than this is bound by latency.
 const SMALL_COLLECTIVE: Bytes = Bytes(1 << 13);
 
-fn told(title: impl Into<String>, evidence: String, next_step: impl Into<String>) -> Words {
-    Words { title: title.into(), evidence, next_step: next_step.into() }
+fn words(title: impl Into<String>, evidence: String, next_step: impl Into<String>) -> Words {
+    (title.into(), evidence, next_step.into())
 }
 
-pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
+pub(super) fn describe(finding: &Finding, analysis: &Analysis) -> Words {
     let ranks = format::ranks(&finding.ranks);
     match &finding.cause {
         Cause::File(rule, work, other_files) => files::words(*rule, work, *other_files, finding.site),
         Cause::Imbalance(cause) => imbalance(cause, &ranks),
-        Cause::SmallMessages { messages, share_of_messages, time } => told(
+        Cause::SmallMessages { messages, share_of_messages, time } => words(
             "Many small messages",
             format!(
                 "The average rank sends {messages} messages below 1024 bytes, {} of all, and spends {} on \
@@ -40,7 +40,7 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
                     format::ranks(waited_for)
                 )
             };
-            told("Busy polling", evidence, next_step)
+            words("Busy polling", evidence, next_step)
         }
         Cause::Collective { function, calls, time, bytes_per_call } => {
             let size = match *bytes_per_call {
@@ -52,7 +52,7 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
             } else {
                 " -cblk would tell how much of that is waiting."
             };
-            told(
+            words(
                 format!("{} dominates", function.name),
                 format!(
                     "The average rank spends {} in {}{size}.{doubt}",
@@ -64,14 +64,14 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
         }
         Cause::Tcp(remark, carried) => {
             let (fact, advice) = tcp_wording(*remark);
-            told(
+            words(
                 "Messages go over TCP",
                 format!("{fact} The sockets sent {} bytes.", bytes(*carried)),
                 advice,
             )
         }
         Cause::Binding(remark) => binding(remark, &ranks),
-        Cause::Starved(running) => told(
+        Cause::Starved(running) => words(
             "Ranks are kept off their cores",
             format!(
                 "The average rank ran for only {} of {}, and the ranks wait far longer than they work.",
@@ -80,7 +80,7 @@ pub(super) fn words(finding: &Finding, analysis: &Analysis) -> Words {
             ),
             "Give each rank a core to itself: look for other programs, spare threads or a processor quota.",
         ),
-        Cause::Placement(reordering) => told(
+        Cause::Placement(reordering) => words(
             "Ranks that talk to each other are on different nodes",
             format!(
                 "{} of the point-to-point bytes stay on-node. Another rank order keeps {} there: {} fewer \
@@ -115,12 +115,12 @@ fn imbalance(cause: &Imbalance, ranks: &str) -> Words {
     };
     match *cause {
         Imbalance::Busy { most, mean } => {
-            told(TITLE, computes(most, mean), format!("Move work from {ranks} to the others."))
+            words(TITLE, computes(most, mean), format!("Move work from {ranks} to the others."))
         }
         Imbalance::Idle { least, mean } => {
-            told(TITLE, computes(least, mean), format!("Give {ranks} an equal share of the work."))
+            words(TITLE, computes(least, mean), format!("Give {ranks} an equal share of the work."))
         }
-        Imbalance::Shifting { waiting, measured } => told(
+        Imbalance::Shifting { waiting, measured } => words(
             TITLE,
             format!(
                 "Ranks take turns at being late, and wait {} for each other{}.",
@@ -162,13 +162,13 @@ fn binding(remark: &BindingRemark, ranks: &str) -> Words {
     if remark.fault == Fault::Outnumbered {
         let evidence =
             format!("{host} has {count} ranks on {}, so they take turns.{others}", counted(cores, "core"));
-        return told(
+        return words(
             "More ranks than cores",
             evidence,
             format!("Run at most {} on such a node.", counted(cores, "rank")),
         );
     }
-    told(
+    words(
         "Ranks share a core",
         format!(
             "The binding crowds {ranks} together, while {host} has {} with no rank.{others}",

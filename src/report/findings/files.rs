@@ -20,11 +20,8 @@ pub(super) fn words(rule: FileRule, work: &FileWork, other_files: usize, site: O
     if other_files > 0 {
         evidence += &format!(" Likewise {}.", counted(other_files, "other file"));
     }
-    Words { title, evidence, next_step }
+    (title, evidence, next_step)
 }
-
-/// The title, the evidence and the next step.
-type Told = (String, String, String);
 
 fn verb(work: &FileWork) -> &'static str {
     if work.is_mostly_read() { "read" } else { "write" }
@@ -46,7 +43,7 @@ fn calls(work: &FileWork, time: Nanos) -> String {
     format!("{} {noun} of {size} bytes on average, by {who}, took {time}", work.transfers.calls)
 }
 
-fn loading(work: &FileWork) -> Told {
+fn loading(work: &FileWork) -> Words {
     let evidence = format!(
         "Finding and reading {} took {}, with {} opens and stats.",
         counted(work.files, "file"),
@@ -58,7 +55,7 @@ fn loading(work: &FileWork) -> Told {
     ("Loading modules and libraries is slow".into(), evidence, next_step.into())
 }
 
-fn metadata(work: &FileWork) -> Told {
+fn metadata(work: &FileWork) -> Words {
     let counts = &work.used.counts;
     let parts = [(counts.opens, "open"), (counts.stats, "stat"), (counts.removals, "removal")];
     let parts: Vec<_> = parts.iter().filter(|part| part.0 > 0).map(|&(n, noun)| counted(n, noun)).collect();
@@ -71,20 +68,19 @@ fn metadata(work: &FileWork) -> Told {
     );
     let is_repeated = |count: u64| count / 4 >= work.files as u64;
     let is_repeated_on_a_rank = |count: u64| is_repeated(count / u64::from(work.used.ranks.max(1)));
-    let next_step = match () {
-        () if is_repeated_on_a_rank(counts.opens) => {
-            "Open each file once and keep it open, outside the loop."
-        }
-        () if is_repeated_on_a_rank(counts.stats) => {
-            "Ask for a file's state once and keep the answer; to wait for another rank, use a message."
-        }
-        () if is_repeated(counts.opens) => "Let one rank open the file, and pass its data on with MPI.",
-        () => "Keep the data in a few large files, such as one MPI-IO or HDF5 file for all ranks and steps.",
+    let next_step = if is_repeated_on_a_rank(counts.opens) {
+        "Open each file once and keep it open, outside the loop."
+    } else if is_repeated_on_a_rank(counts.stats) {
+        "Ask for a file's state once and keep the answer; to wait for another rank, use a message."
+    } else if is_repeated(counts.opens) {
+        "Let one rank open the file, and pass its data on with MPI."
+    } else {
+        "Keep the data in a few large files, such as one MPI-IO or HDF5 file for all ranks and steps."
     };
     ("Opening and checking files costs more than their data".into(), evidence, next_step.into())
 }
 
-fn same_file(work: &FileWork) -> Told {
+fn same_file(work: &FileWork) -> Words {
     let evidence = format!(
         "{} ranks each read about {} bytes from its start, which took {}.",
         work.used.ranks,
@@ -97,7 +93,7 @@ fn same_file(work: &FileWork) -> Told {
 
 const LONGER_RUNS: &str = "Lay the file out so that each rank has long runs of it, best one block.";
 
-fn overhead(work: &FileWork) -> Told {
+fn overhead(work: &FileWork) -> Words {
     let posix = work.used.mpi_io.as_ref().map(|split| split.posix).unwrap_or_default();
     let needed = format!("the file system needed only {} of that", duration(posix));
     let (cause, next_step) = match work.calls_beneath {
@@ -125,7 +121,7 @@ fn overhead(work: &FileWork) -> Told {
     ("Collective I/O is mostly overhead".into(), evidence, next_step)
 }
 
-fn independent(work: &FileWork) -> Told {
+fn independent(work: &FileWork) -> Words {
     let beneath = work.calls_beneath.map(|calls| format!(" They became {}.", counted(calls, "POSIX call")));
     let evidence = format!(
         "{}; {} of them were independent, each for scattered parts of the file.{}",
@@ -154,23 +150,23 @@ fn independent(work: &FileWork) -> Told {
     ("Independent MPI-IO could be collective".into(), evidence, next_step)
 }
 
-fn random(work: &FileWork) -> Told {
+fn random(work: &FileWork) -> Words {
     let evidence = format!(
         "{}; {} of them went back in the file.",
         calls(work, work.slowest.time),
         work.transfers.random
     );
-    let next_step = match () {
-        () if work.through_hdf5 => {
-            "Give the dataset chunks that match the order of access (H5Pset_chunk), and a cache that holds them."
-        }
-        () if work.is_mostly_read() => "Read the range once in large blocks, and pick the records in memory.",
-        () => "Put the records in order in memory, and write them in large blocks.",
+    let next_step = if work.through_hdf5 {
+        "Give the dataset chunks that match the order of access (H5Pset_chunk), and a cache that holds them."
+    } else if work.is_mostly_read() {
+        "Read the range once in large blocks, and pick the records in memory."
+    } else {
+        "Put the records in order in memory, and write them in large blocks."
     };
     (format!("Random {}s", verb(work)), evidence, next_step.into())
 }
 
-fn small(work: &FileWork, site: Option<&Site>) -> Told {
+fn small(work: &FileWork, site: Option<&Site>) -> Words {
     let extension = site.and_then(|site| site.frames.first()?.file.rsplit_once('.')).map(|name| name.1);
     let is_fortran = extension.is_some_and(|extension| extension.starts_with(['f', 'F']));
     let syncs = work.used.counts.syncs;
@@ -192,7 +188,7 @@ fn small(work: &FileWork, site: Option<&Site>) -> Told {
     (format!("Many small {verb}s"), format!("{}{synced}.", calls(work, work.transfer_time())), next_step)
 }
 
-fn one_rank(work: &FileWork) -> Told {
+fn one_rank(work: &FileWork) -> Words {
     let evidence = format!(
         "Rank {} moved {} bytes, {} of the file's traffic, in {}.",
         work.slowest.rank,
@@ -209,7 +205,7 @@ fn one_rank(work: &FileWork) -> Told {
     (format!("One rank does the {}ing", verb.trim_end_matches('e')), evidence, next_step)
 }
 
-fn straggler(work: &FileWork) -> Told {
+fn straggler(work: &FileWork) -> Words {
     let rank = work.slowest.rank;
     let evidence = format!(
         "Rank {rank} took {} against an average of {} on {} ranks, and moved {} of the bytes.",

@@ -25,16 +25,13 @@ pub struct Worded<'a> {
     pub next_step: String,
 }
 
-struct Words {
-    title: String,
-    evidence: String,
-    next_step: String,
-}
+/// The title, the evidence and the next step.
+type Words = (String, String, String);
 
 /// The most seconds first.
 pub fn worded<'a>(analysis: &Analysis<'a>) -> Vec<Worded<'a>> {
     let word = |finding: Finding<'a>| {
-        let Words { title, evidence, next_step } = communication::words(&finding, analysis);
+        let (title, evidence, next_step) = communication::describe(&finding, analysis);
         let file = if let Cause::File(_, work, _) = &finding.cause { Some(work.name.clone()) } else { None };
         let call = finding.site.map(|site| format::call(analysis.profile, site));
         Worded { finding, title, evidence, file, call, next_step }

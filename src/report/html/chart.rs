@@ -10,7 +10,7 @@ use maud::{Markup, PreEscaped, Render, html};
 use serde::Serialize;
 
 use super::axis::{Axis, plain};
-use super::spell::Part;
+use super::display::Part;
 use crate::analysis::bands::Bands;
 
 /// The steps from pale to full colour in a heat map.
@@ -93,7 +93,7 @@ impl Chart {
             y: Axis::ranks("Rank", bands),
             extent: (columns, rows(bands)),
             style: format!("height:{}px", (bands.count() * 28).clamp(40, most_height)),
-            hover: Hover { rows: super::spell::bands(bands, "R"), empty: "No data", ..Hover::default() },
+            hover: Hover { rows: super::display::bands(bands, "R"), empty: "No data", ..Hover::default() },
             ..Self::default()
         }
     }

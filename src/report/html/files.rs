@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::spell;
+use super::display;
 use super::table::{Cell, bar, table};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::share;
@@ -40,23 +40,23 @@ fn layer(layer: Layer) -> &'static str {
 fn layers(family: &Family, longest: Nanos) -> Markup {
     html! {
         figure.layers {
-            figcaption.name { (spell::name(&caption(family))) }
+            figcaption.name { (display::name(&caption(family))) }
             @for used in &family.layers {
                 @let counts = &used.counts;
                 @let moved = [("write", &counts.write), ("read", &counts.read)];
                 @let moved = moved.iter().filter(|(_, transfers)| transfers.calls > 0).map(|(noun, transfers)| {
-                    format!("{} in {}", spell::size(transfers.bytes), spell::counted(transfers.calls, noun))
+                    format!("{} in {}", display::size(transfers.bytes), display::counted(transfers.calls, noun))
                 });
                 div title=(format!(
                     "All ranks: {} writing, {} reading, {} in metadata",
-                    spell::time(counts.write.time),
-                    spell::time(counts.read.time),
-                    spell::time(counts.metadata_time)
+                    display::time(counts.write.time),
+                    display::time(counts.read.time),
+                    display::time(counts.metadata_time)
                 )) {
                     span { (layer(used.layer)) }
                     (bar(share(used.slowest.time, longest), "io"))
-                    b { (spell::time(used.slowest.time)) }
-                    small { (moved.chain([spell::counted(used.ranks.into(), "rank")]).collect::<Vec<_>>().join(" · ")) }
+                    b { (display::time(used.slowest.time)) }
+                    small { (moved.chain([display::counted(used.ranks.into(), "rank")]).collect::<Vec<_>>().join(" · ")) }
                 }
             }
             @for split in family.layers.iter().flat_map(|used| &used.mpi_io) { p.note { (overhead(split)) } }
@@ -72,8 +72,8 @@ fn overhead(split: &MpiIoSplit) -> String {
     format!(
         "{} of the time in MPI-IO ({}) was exchange and waiting, rather than the POSIX calls beneath it ({}).{aggregators}",
         percent(split.overhead),
-        spell::time(split.mpi_io),
-        spell::time(split.posix),
+        display::time(split.mpi_io),
+        display::time(split.posix),
     )
 }
 
@@ -91,7 +91,7 @@ fn row(family: &Family, used: &LayerUse) -> [(&'static str, Cell); 13] {
         ("Written", Cell::size(write.bytes)),
         ("Reads", Cell::count(read.calls)),
         ("Read", Cell::size(read.bytes)),
-        ("Rate", Cell::number(used.bandwidth, spell::rate(used.bandwidth))),
+        ("Rate", Cell::number(used.bandwidth, display::rate(used.bandwidth))),
         ("Access", Cell::text(&access(used))),
     ]
 }

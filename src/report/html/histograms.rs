@@ -8,8 +8,8 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend};
+use super::display;
 use super::places::colour;
-use super::spell;
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::functions::{size_range, transfers};
@@ -43,7 +43,7 @@ pub fn sizes(analysis: &Analysis) -> Option<Markup> {
         p.note { "Transfers of all ranks by size. The leftmost place is for empty ones; after it, sizes double from bar to bar." }
         div.pair {
             @for (title, class, sizes) in kinds {
-                (figure(title, html! { small { (spell::count(transfers(sizes))) " in all" } }, size_chart(title, class, sizes, entries)))
+                (figure(title, html! { small { (display::count(transfers(sizes))) " in all" } }, size_chart(title, class, sizes, entries)))
             }
         }
     })
@@ -55,10 +55,10 @@ fn size_chart(title: &str, class: &'static str, sizes: &SizeCounts, entries: usi
     let place = |size: u64| (1.0 + (size as f64).log2()) / entries as f64;
     let powers = (0..20).step_by(entries.div_ceil(20)).map(|power| 10u64.pow(power));
     let ticks =
-        powers.map(|size| (place(size), round(spell::size(Bytes(size))))).filter(|tick| tick.0 <= 1.0);
+        powers.map(|size| (place(size), round(display::size(Bytes(size))))).filter(|tick| tick.0 <= 1.0);
     let range = |entry| match size_range(entry) {
-        (least, most) if least == most => spell::size(least),
-        (least, most) => format!("{} to {}", spell::size(least), spell::size(most)),
+        (least, most) if least == most => display::size(least),
+        (least, most) => format!("{} to {}", display::size(least), display::size(most)),
     };
     let mut chart = Chart {
         label: format!("{title} by size"),
@@ -76,7 +76,7 @@ fn size_chart(title: &str, class: &'static str, sizes: &SizeCounts, entries: usi
     };
     for (entry, &count) in sizes.0.iter().enumerate().filter(|entry| *entry.1 > 0) {
         chart.shapes.rectangle(class, bar(entry as f64 + 0.08, 0.84, ratio(count, top)));
-        chart.hover.set(0, entry, [spell::count(count), percent(ratio(count, transfers(sizes)))]);
+        chart.hover.set(0, entry, [display::count(count), percent(ratio(count, transfers(sizes)))]);
     }
     chart
 }
@@ -102,7 +102,7 @@ pub fn latency(analysis: &Analysis) -> Option<Markup> {
         div.pair {
             @for (figures, histogram) in functions.iter().zip(&histograms) {
                 @let (function, class) = (figures.function, colour(figures.function));
-                @let title = html! { (spell::name(&function.name)) @if function.tag.is_beneath() { " beneath MPI-IO" } };
+                @let title = html! { (display::name(&function.name)) @if function.tag.is_beneath() { " beneath MPI-IO" } };
                 @let key = legend([("compute", "Calls"), (class, "Time")]);
                 (figure(title, key, latency_chart(class, histogram, bins.clone())))
             }
@@ -116,7 +116,7 @@ fn latency_chart(
     bins: Range<usize>,
 ) -> Chart {
     let top = histogram.values().flat_map(|bin| [bin.call_share, bin.time_share]).fold(0.1, f64::max);
-    let edge = |bin| spell::time(latency::edge(bin));
+    let edge = |bin| display::time(latency::edge(bin));
     let step = BINS_PER_DECADE * bins.len().div_ceil(7 * BINS_PER_DECADE);
     let labelled = (bins.start..=bins.end).step_by(step).filter(|&bin| latency::edge(bin) < Nanos(u64::MAX));
     let ticks = labelled.map(|bin| ((bin - bins.start) as f64 / bins.len() as f64, round(edge(bin))));
@@ -139,7 +139,8 @@ fn latency_chart(
         chart.shapes.rectangle("compute", bar(column as f64 + 0.08, 0.42, figures.call_share / top));
         let height = figures.time_share / top;
         chart.shapes.rectangle(class, [column as f64 + 0.5, 1.0 - height, 0.42, height]);
-        let values = [spell::count(figures.calls), percent(figures.call_share), percent(figures.time_share)];
+        let values =
+            [display::count(figures.calls), percent(figures.call_share), percent(figures.time_share)];
         chart.hover.set(0, column, values);
     }
     chart

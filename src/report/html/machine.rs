@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::opening::tile;
 use super::table::{Cell, MOST_ROWS, table};
-use super::{facts, notices, spell};
+use super::{display, facts, notices};
 use crate::analysis::Analysis;
 use crate::analysis::rank_tables::{RankColumn, Unit};
 use crate::profile::{Bytes, Nanos};
@@ -19,9 +19,9 @@ pub fn network(analysis: &Analysis) -> Option<Markup> {
         @if analysis.profile.run.mode.records_communication() {
             dl.tiles {
                 @for (label, route) in [("Within a node", found.on_node), ("Between nodes", found.off_node)] {
-                    (tile(label, &spell::size(route.bytes), &format!("{} of the point-to-point bytes", percent(route.share))))
+                    (tile(label, &display::size(route.bytes), &format!("{} of the point-to-point bytes", percent(route.share))))
                 }
-                (tile("Route unknown", &spell::size(found.unattributed), "collective, or to an unknown node"))
+                (tile("Route unknown", &display::size(found.unattributed), "collective, or to an unknown node"))
             }
         }
         (facts(network::facts(analysis).into_iter().chain(small_gain)))

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend, ramp, rows};
-use super::spell;
+use super::display;
 use super::table::{Cell, table};
 use crate::analysis::Analysis;
 use crate::analysis::bands::{Bands, node_starts};
@@ -25,8 +25,8 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
     let amount = |traffic: Traffic| {
         format!(
             "{} ({})",
-            spell::counted(traffic.messages, "point-to-point message"),
-            spell::size(traffic.bytes)
+            display::counted(traffic.messages, "point-to-point message"),
+            display::size(traffic.bytes)
         )
     };
     let pairs =
@@ -34,7 +34,7 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
     (messages.total.messages > 0).then(|| {
         html! {
             p.note {
-                (amount(messages.total)) " in " (spell::counted(messages.pairs as u64, "pair")) "; "
+                (amount(messages.total)) " in " (display::counted(messages.pairs as u64, "pair")) "; "
                 (neighbours(messages)) "."
                 @if messages.other.messages > 0 {
                     " " (amount(messages.other)) " went to another job, or past the limit on peers, and are in no pair."
@@ -70,8 +70,8 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
         extent: (side, side),
         style: "aspect-ratio:1".into(),
         hover: Hover {
-            rows: spell::bands(bands, "From r"),
-            columns: spell::bands(bands, "to r"),
+            rows: display::bands(bands, "From r"),
+            columns: display::bands(bands, "to r"),
             names: vec!["Bytes", "Messages", "On-node"],
             empty: "No message recorded",
             ..Hover::default()
@@ -84,7 +84,7 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
         chart.hover.set(
             row,
             column,
-            [spell::size(bytes), spell::count(messages), percent(cell.on_node_share())],
+            [display::size(bytes), display::count(messages), percent(cell.on_node_share())],
         );
     }
     let mut starts = node_starts(profile);
@@ -97,9 +97,9 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
     }
     let key = html! {
         @if is_logarithmic {
-            (ramp("comm", &spell::size(least), &format!("{}, logarithmic", spell::size(most))))
+            (ramp("comm", &display::size(least), &format!("{}, logarithmic", display::size(most))))
         } @else {
-            (ramp("comm", "0", &spell::size(most)))
+            (ramp("comm", "0", &display::size(most)))
         }
         @if has_boundaries { (legend([("line boundary", "Node boundary")])) }
     };

@@ -1,10 +1,11 @@
 //! The page: one file that needs no network, and no script but for hovering and sorting.
 //!
 //! Every picture and table is bounded, so the page does not grow with the job. Users' text reaches
-//! it only through [`spell::text`], and `maud` escapes whatever is not its own markup.
+//! it only through [`display::text`], and `maud` escapes whatever is not its own markup.
 
 mod axis;
 mod chart;
+mod display;
 mod files;
 mod histograms;
 mod machine;
@@ -12,7 +13,6 @@ mod matrix;
 mod opening;
 mod places;
 mod ranks;
-mod spell;
 mod table;
 mod timeline;
 
@@ -104,10 +104,10 @@ fn page(analysis: &Analysis) -> Markup {
 
 /// Labels beside their values, which may hold users' text.
 fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
-    html! { dl.facts { @for (label, value) in facts { dt { (label) } dd { (spell::text(&value)) } } } }
+    html! { dl.facts { @for (label, value) in facts { dt { (label) } dd { (display::text(&value)) } } } }
 }
 
 /// Sentences that deserve attention.
 fn notices(notices: impl IntoIterator<Item = String>) -> Markup {
-    html! { @for notice in notices { p.notice { (spell::prose(&notice)) } } }
+    html! { @for notice in notices { p.notice { (display::prose(&notice)) } } }
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::chart::length;
-use super::{facts, notices, spell};
+use super::{display, facts, notices};
 use crate::analysis::Analysis;
 use crate::report::findings::{Worded, none_found, worded};
 use crate::report::format::{self, percent};
@@ -11,7 +11,7 @@ use crate::report::sections::incomplete::{self, MOST_LINES};
 use crate::report::sections::summary;
 
 pub fn program(analysis: &Analysis) -> String {
-    spell::name(analysis.profile.run.program().unwrap_or("MPI job"))
+    display::name(analysis.profile.run.program().unwrap_or("MPI job"))
 }
 
 pub fn header(analysis: &Analysis) -> Markup {
@@ -20,10 +20,10 @@ pub fn header(analysis: &Analysis) -> Markup {
         header {
             h1 { (program(analysis)) }
             p.run {
-                b { (spell::time(summary.wall)) } " on " b { (summary::profiled_of(analysis)) (spell::counted(run.size.into(), "rank")) } ", "
-                (spell::counted(summary.nodes as u64, "node")) " · " (run.started.format("%Y-%m-%d %H:%M %:z"))
+                b { (display::time(summary.wall)) } " on " b { (summary::profiled_of(analysis)) (display::counted(run.size.into(), "rank")) } ", "
+                (display::counted(summary.nodes as u64, "node")) " · " (run.started.format("%Y-%m-%d %H:%M %:z"))
             }
-            p.command { code { (spell::text(&format::command(&run.command))) } }
+            p.command { code { (display::text(&format::command(&run.command))) } }
         }
     }
 }
@@ -37,14 +37,14 @@ pub fn verdict(analysis: &Analysis) -> Markup {
         (notices(urgent.into_iter().map(wording)))
         h2 {
             @if let Some(top) = findings.first() {
-                (spell::name(&top.title)) ": " span.stake { (top.stake()) }
+                (display::name(&top.title)) ": " span.stake { (top.stake()) }
             } @else { "No findings" }
         }
         (split(analysis))
         @if findings.is_empty() {
             p { (sentence(none_found(analysis).trim_start_matches("No findings: "))) }
         } @else {
-            ol.findings { @for told in &findings { li { (finding(told)) } } }
+            ol.findings { @for worded in &findings { li { (finding(worded)) } } }
         }
         (volumes(analysis))
         p.note { @for remark in others { (wording(remark)) " " } }
@@ -57,21 +57,21 @@ fn sentence(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-fn finding(told: &Worded) -> Markup {
+fn finding(worded: &Worded) -> Markup {
     html! {
-        div.heading { h3 { (spell::name(&told.title)) } span.stake { (told.stake()) } }
+        div.heading { h3 { (display::name(&worded.title)) } span.stake { (worded.stake()) } }
         dl.facts {
-            @for (label, name) in [("File", &told.file), ("Call", &told.call)] {
-                @if let Some(name) = name { dt { (label) } dd.name { (spell::text(name)) } }
+            @for (label, name) in [("File", &worded.file), ("Call", &worded.call)] {
+                @if let Some(name) = name { dt { (label) } dd.name { (display::text(name)) } }
             }
-            dt { "Seen" } dd { (spell::prose(&told.evidence)) }
-            dt { "Try" } dd.step { (spell::prose(&told.next_step)) }
+            dt { "Seen" } dd { (display::prose(&worded.evidence)) }
+            dt { "Try" } dd.step { (display::prose(&worded.next_step)) }
         }
     }
 }
 
 fn split(analysis: &Analysis) -> Markup {
-    let (mean, parts) = (analysis.summary.mean, spell::parts(analysis));
+    let (mean, parts) = (analysis.summary.mean, display::parts(analysis));
     let (shares, times) = (mean.shares(), mean.parts());
     html! {
         div.split {
@@ -84,7 +84,7 @@ fn split(analysis: &Analysis) -> Markup {
             @for part in &parts {
                 div class=(part.class) {
                     b { (percent(shares[part.at])) } " " (part.name)
-                    small { (spell::time(times[part.at])) " on the average rank" }
+                    small { (display::time(times[part.at])) " on the average rank" }
                 }
             }
         }
@@ -101,20 +101,20 @@ fn volumes(analysis: &Analysis) -> Markup {
     html! {
         dl.tiles {
             @if summary.sent.bytes.0 > 0 {
-                (tile("Messages sent", &spell::size(summary.sent.bytes), &spell::rate(summary.sent.rate())))
+                (tile("Messages sent", &display::size(summary.sent.bytes), &display::rate(summary.sent.rate())))
             }
             @for (label, io) in [("Data written", summary.written), ("Data read", summary.read)] {
-                @let by = spell::counted(io.active_ranks as u64, "rank");
+                @let by = display::counted(io.active_ranks as u64, "rank");
                 @if io.active_ranks > 0 {
-                    (tile(label, &spell::size(io.bytes), &format!("{}, by {by}", spell::rate(io.rate))))
+                    (tile(label, &display::size(io.bytes), &format!("{}, by {by}", display::rate(io.rate))))
                 }
             }
             @if summary.io.active_ranks > 0 {
-                (tile("Effective I/O time", &spell::time(summary.io.time), &of_wall(summary.io.share)))
+                (tile("Effective I/O time", &display::time(summary.io.time), &of_wall(summary.io.share)))
             }
             @if let Some(slowest) = summary.slowest_io {
                 @let detail = format!("rank {}, {}", slowest.rank, percent(slowest.share));
-                (tile("Slowest rank's I/O", &spell::time(slowest.time), &detail))
+                (tile("Slowest rank's I/O", &display::time(slowest.time), &detail))
             }
         }
     }
@@ -142,8 +142,8 @@ pub fn footer(analysis: &Analysis) -> Markup {
     let (run, summary) = (&analysis.profile.run, &analysis.summary);
     html! {
         footer {
-            "mpiprof " (spell::name(&run.mpiprof_version)) " recorded " (summary::recorded(analysis).join("; "))
-            ". Its estimated cost is " (spell::time(summary.overhead)) " a rank, "
+            "mpiprof " (display::name(&run.mpiprof_version)) " recorded " (summary::recorded(analysis).join("; "))
+            ". Its estimated cost is " (display::time(summary.overhead)) " a rank, "
             (format!("{:.2}%", summary.overhead_share * 100.0)) " of the wall time. Units are decimal: 1 kB is 1,000 bytes."
         }
     }

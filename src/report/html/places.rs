@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 
-use super::spell;
+use super::display;
 use super::table::{Cell, table};
 use crate::analysis::functions::Latency;
 use crate::analysis::places::{self, Costed};
@@ -97,15 +97,15 @@ pub fn sites(analysis: &Analysis) -> Option<Markup> {
 fn path(site: &Site) -> Markup {
     let Some((first, callers)) = site.frames.split_first() else { return html! { (format::OTHER_SITES) } };
     html! {
-        span.name title=(spell::name(if first.file.is_empty() { &first.module } else { &first.file })) {
-            (spell::name(&caller(first)))
-            @for frame in callers { small { "from " (spell::name(&caller(frame))) } }
+        span.name title=(display::name(if first.file.is_empty() { &first.module } else { &first.file })) {
+            (display::name(&caller(first)))
+            @for frame in callers { small { "from " (display::name(&caller(frame))) } }
         }
     }
 }
 
 pub fn regions(analysis: &Analysis) -> Option<Markup> {
-    let (regions, parts) = (places::regions(analysis), spell::parts(analysis));
+    let (regions, parts) = (places::regions(analysis), display::parts(analysis));
     let rows = regions.iter().map(|costed| {
         let (region, shares) = (costed.item, places::region_split(costed.item).shares());
         let mut row = vec![("Region", Cell::name(&region.name))];

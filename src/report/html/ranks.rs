@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, figure, legend_of};
+use super::display::{self, Part};
 use super::opening::tile;
-use super::spell::{self, Part};
 use super::table::{Cell, MOST_ROWS, see_csv, table};
 use crate::analysis::arithmetic::share;
 use crate::analysis::balance::{Balance, POOR_EFFICIENCY};
@@ -16,7 +16,7 @@ use crate::report::format::{self, percent};
 const MOST_HEIGHT: usize = 384;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
-    let (bands, parts) = (Bands::of(analysis.profile, Bands::MOST), spell::parts(analysis));
+    let (bands, parts) = (Bands::of(analysis.profile, Bands::MOST), display::parts(analysis));
     let (times, list) = (bands.times(analysis), list(analysis, &parts)?);
     let means = stacked(analysis, bands, &times, &parts);
     Some(html! {
@@ -52,7 +52,7 @@ fn stacked(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts:
             chart.shapes.rectangle(part.class, [left, row as f64 + gap, width, 1.0 - 2.0 * gap]);
             left += width;
         }
-        let value = |part: &Part| format!("{} ({})", spell::time(times[part.at]), percent(shares[part.at]));
+        let value = |part: &Part| format!("{} ({})", display::time(times[part.at]), percent(shares[part.at]));
         chart.hover.set(row, 0, parts.iter().map(value));
     }
     chart
@@ -68,15 +68,15 @@ fn extremes(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts
             let left = share(most[part.at].1, analysis.summary.wall) * (1.0 - MARK);
             chart.shapes.rectangle(part.class, [left, row as f64, MARK, 1.0]);
         }
-        let value = |(rank, time)| format!("{} on rank {rank}", spell::time(time));
+        let value = |(rank, time)| format!("{} on rank {rank}", display::time(time));
         chart.hover.set(row, 0, parts.iter().map(|part| value(most[part.at])));
     }
     chart
 }
 
 fn efficiencies(balance: &Balance) -> Markup {
-    let [least, most] = [balance.least_useful, balance.most_useful]
-        .map(|(rank, time)| format!("{} (rank {rank})", spell::time(time)));
+    let [least, most] = [balance.useful.least, balance.useful.most]
+        .map(|(rank, time)| format!("{} (rank {rank})", display::time(time)));
     html! {
         dl.tiles {
             @for (name, value, meaning) in crate::report::sections::communication::efficiencies(balance) {
@@ -84,10 +84,10 @@ fn efficiencies(balance: &Balance) -> Markup {
             }
         }
         p {
-            "A rank spent " (spell::time(balance.mean_useful)) " outside MPI on average, from " (least) " to " (most) "."
+            "A rank spent " (display::time(balance.useful.mean)) " outside MPI on average, from " (least) " to " (most) "."
             @if !balance.waited_for.is_empty() {
                 " The others wait for " b { (format::ranks(&balance.waited_for)) } "; even work would save up to "
-                (spell::time(balance.imbalance)) "."
+                (display::time(balance.useful.excess)) "."
             }
         }
     }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::chart::length;
-use super::spell;
+use super::display;
 use crate::profile::{Bytes, Nanos};
 use crate::report::format::percent;
 
@@ -19,12 +19,12 @@ pub struct Cell {
 impl Cell {
     /// It may be users' text.
     pub fn text(text: &str) -> Self {
-        Self::markup(html! { (spell::name(text)) })
+        Self::markup(html! { (display::name(text)) })
     }
 
     /// Users' text that may be long, such as a path.
     pub fn name(name: &str) -> Self {
-        Self::markup(html! { span.name { (spell::name(name)) } })
+        Self::markup(html! { span.name { (display::name(name)) } })
     }
 
     pub fn markup(body: Markup) -> Self {
@@ -45,15 +45,15 @@ impl Cell {
     }
 
     pub fn count(count: impl Into<u64> + Copy) -> Self {
-        Self::number(count.into(), spell::count(count.into()))
+        Self::number(count.into(), display::count(count.into()))
     }
 
     pub fn time(time: Nanos) -> Self {
-        Self::number(time.0, spell::time(time))
+        Self::number(time.0, display::time(time))
     }
 
     pub fn size(bytes: Bytes) -> Self {
-        Self::number(bytes.0, spell::size(bytes))
+        Self::number(bytes.0, display::size(bytes))
     }
 
     pub fn percent(share: f64) -> Self {
@@ -87,7 +87,7 @@ pub fn table<'a, Row: IntoIterator<Item = (&'a str, Cell)>>(
             }
         }
         @if rest > 0 {
-            p.note { "The first " (MOST_ROWS) " of " (spell::count((MOST_ROWS + rest) as u64)) ". " (see_csv(csv)) }
+            p.note { "The first " (MOST_ROWS) " of " (display::count((MOST_ROWS + rest) as u64)) ". " (see_csv(csv)) }
         }
     })
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend_of, ramp};
-use super::spell::{self, Part};
+use super::display::{self, Part};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::timeline::{Bin, Grid, Timelines};
@@ -18,12 +18,12 @@ const SCALES: [f64; 4] = [0.01, 0.1, 0.5, 1.0];
 const FAINTEST: f64 = 0.005;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
-    let (timelines, parts) = (analysis.timelines().as_ref()?, spell::parts(analysis));
+    let (timelines, parts) = (analysis.timelines().as_ref()?, display::parts(analysis));
     let Timelines { grid, bands, .. } = *timelines;
     let peaks = parts[1..].iter().map(|&part| (part, timelines.peak_share(part.at)));
     let maps = peaks.filter(|map| map.1 > 0.0 && bands.ranks > 1);
     Some(html! {
-        p.note { "In steps of " (spell::time(grid.bin_width)) "." @if bands.width > 1 { " Each row is the average of " (bands.width) " ranks." } }
+        p.note { "In steps of " (display::time(grid.bin_width)) "." @if bands.width > 1 { " Each row is the average of " (bands.width) " ranks." } }
         (figure("The average rank", legend_of(&parts), average(grid, &timelines.summed, &parts)))
         @for (part, peak) in maps {
             @let top = SCALES.into_iter().find(|&top| top >= peak).unwrap_or(1.0);
@@ -46,7 +46,7 @@ fn columns(grid: Grid) -> f64 {
 
 fn steps(grid: Grid) -> Vec<String> {
     (0..grid.bins)
-        .map(|bin| format!("{} to {}", spell::time(grid.edge(bin)), spell::time(grid.edge(bin + 1))))
+        .map(|bin| format!("{} to {}", display::time(grid.edge(bin)), display::time(grid.edge(bin + 1))))
         .collect()
 }
 
@@ -78,7 +78,7 @@ fn average(grid: Grid, summed: &[Bin], parts: &[Part]) -> Chart {
             chart.shapes.rectangle(part.class, [column as f64, top, 1.0, shares[part.at]]);
         }
         let shares = parts.iter().map(|part| percent(shares[part.at]));
-        chart.hover.set(0, column, shares.chain(volumes().map(|(_, bytes)| spell::size(bytes(bin)))));
+        chart.hover.set(0, column, shares.chain(volumes().map(|(_, bytes)| display::size(bytes(bin)))));
     }
     chart
 }
@@ -98,7 +98,7 @@ fn heat_map(timelines: &Timelines, part: Part, top: f64) -> Chart {
             if share > top * FAINTEST {
                 chart.shapes.shaded(part.class, share / top, place);
             }
-            chart.hover.set(row, column, [percent(share), spell::size(bytes(bin))]);
+            chart.hover.set(row, column, [percent(share), display::size(bytes(bin))]);
         }
     }
     chart

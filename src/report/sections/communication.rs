@@ -15,14 +15,14 @@ const MOST_PAIRS: usize = 10;
 pub fn balance(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let Some(balance) = analysis.balance() else { return Ok(()) };
     page.table(&efficiency_table(balance))?;
-    let [least, most] = [balance.least_useful, balance.most_useful]
+    let [least, most] = [balance.useful.least, balance.useful.most]
         .map(|(rank, time)| format!("{} (rank {rank})", duration(time)));
     page.field(
         "Outside MPI",
-        &format!("{} on average, from {least} to {most}", duration(balance.mean_useful)),
+        &format!("{} on average, from {least} to {most}", duration(balance.useful.mean)),
     )?;
     if !balance.waited_for.is_empty() {
-        let (ranks, saving) = (format::ranks(&balance.waited_for), duration(balance.imbalance));
+        let (ranks, saving) = (format::ranks(&balance.waited_for), duration(balance.useful.excess));
         page.field("Waited for", &format!("{ranks}; even work would save up to {saving}"))?;
     }
     let seconds = seconds_for(analysis);

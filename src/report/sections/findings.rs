@@ -16,15 +16,15 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     if findings.is_empty() {
         return page.paragraph(&none_found(analysis));
     }
-    for (number, told) in (1..).zip(&findings) {
+    for (number, worded) in (1..).zip(&findings) {
         page.gap();
-        let heading = format!("{}: {}  [{}]", told.title, told.stake(), told.finding.cause.rule());
+        let heading = format!("{}: {}  [{}]", worded.title, worded.stake(), worded.finding.cause.rule());
         page.item(&format!("{number}. "), &heading)?;
         for (label, text) in [
-            ("File", told.file.as_ref()),
-            ("Call", told.call.as_ref()),
-            ("Seen", Some(&told.evidence)),
-            ("Try", Some(&told.next_step)),
+            ("File", worded.file.as_ref()),
+            ("Call", worded.call.as_ref()),
+            ("Seen", Some(&worded.evidence)),
+            ("Try", Some(&worded.next_step)),
         ] {
             text.map_or(Ok(()), |text| page.item(&format!("   {label:<6}"), text))?;
         }

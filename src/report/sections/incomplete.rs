@@ -15,7 +15,7 @@ const LOWER_BOUNDS: &str = "A rank that ended without warning left no record of 
          sign of life: if all ranks had hung, that is when the hang began.";
 /// A test that takes longer is itself what the rank is stuck in.
 const LONGEST_POLL: Nanos = Nanos(1_000_000_000);
-/// A shorter lower bound tells nothing.
+/// A shorter lower bound is shown as an unknown time.
 const SHORTEST_BOUND: Nanos = Nanos(100_000_000);
 
 pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {

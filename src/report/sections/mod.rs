@@ -5,10 +5,10 @@ pub(super) mod files;
 mod findings;
 mod functions;
 pub(super) mod incomplete;
-pub mod network;
-pub mod per_rank;
+pub(super) mod network;
+mod per_rank;
 mod places;
-pub mod resources;
+pub(super) mod resources;
 pub(super) mod summary;
 mod timeline;
 
@@ -17,6 +17,7 @@ use std::io;
 use super::format::Seconds;
 use super::page::Page;
 use crate::analysis::Analysis;
+use crate::analysis::rank_tables::Measure::{BytesIn, BytesOut, Calls, Time};
 use crate::profile::{Mode, Nanos};
 
 /// A renderer that writes nothing leaves its section out, title and all.
@@ -70,21 +71,29 @@ pub static SECTIONS: &[Section] = &[
     Section::new(
         "rank-out",
         "Summary - Message sent or data written in bytes, rate in Mbytes/sec",
-        per_rank::out,
+        |run, page| per_rank::flows(run, page, BytesOut),
     )
     .under_ios("Summary - Data written in bytes, rate in Mbytes/sec"),
     Section::new(
         "rank-in",
         "Summary - Message received or data read in bytes, rate in Mbytes/sec",
-        per_rank::into,
+        |run, page| per_rank::flows(run, page, BytesIn),
     )
     .under_ios("Summary - Data read in bytes, rate in Mbytes/sec"),
-    Section::new("function-time", "Timing of functions in seconds", per_rank::function_time),
-    Section::new("function-calls", "Counts of function calls", per_rank::function_calls),
-    Section::new("function-out", "Message sent or data written in bytes", per_rank::function_out)
-        .under_ios("Data written in bytes"),
-    Section::new("function-in", "Message received or data read in bytes", per_rank::function_in)
-        .under_ios("Data read in bytes"),
+    Section::new("function-time", "Timing of functions in seconds", |run, page| {
+        per_rank::functions(run, page, Time)
+    }),
+    Section::new("function-calls", "Counts of function calls", |run, page| {
+        per_rank::functions(run, page, Calls)
+    }),
+    Section::new("function-out", "Message sent or data written in bytes", |run, page| {
+        per_rank::functions(run, page, BytesOut)
+    })
+    .under_ios("Data written in bytes"),
+    Section::new("function-in", "Message received or data read in bytes", |run, page| {
+        per_rank::functions(run, page, BytesIn)
+    })
+    .under_ios("Data read in bytes"),
 ];
 
 /// Times in seconds, with the decimals that suit this run.

@@ -18,7 +18,7 @@ const RANK_WIDTH: usize = 8;
 const WIDEST_NAME: usize = 32;
 
 pub fn timing(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::timing(analysis))?;
+    table(analysis, page, rank_tables::timing(analysis), false)?;
     page.paragraph(if analysis.profile.run.mode.records_beneath() {
         "I/O is c-mpio + nc-mpio + px-io. <px-cio is already inside c-mpio, and <px-nio inside nc-mpio."
     } else {
@@ -28,51 +28,27 @@ pub fn timing(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
 }
 
 pub fn calls(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    blocks(analysis, page, rank_tables::calls_and_memory(analysis), true)
+    table(analysis, page, rank_tables::calls_and_memory(analysis), true)
 }
 
-pub fn out(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::sent_and_written(analysis))
+pub fn flows(analysis: &Analysis, page: &mut Page, measure: Measure) -> io::Result<()> {
+    table(analysis, page, rank_tables::flows(analysis, measure), false)
 }
 
-pub fn into(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::received_and_read(analysis))
-}
-
-pub fn function_time(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::Time))?;
-    note_threads(analysis, page, "Times")
-}
-
-pub fn function_calls(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::Calls))
-}
-
-pub fn function_out(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::BytesOut))
-}
-
-pub fn function_in(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::by_function(analysis.profile, Measure::BytesIn))
+pub fn functions(analysis: &Analysis, page: &mut Page, measure: Measure) -> io::Result<()> {
+    table(analysis, page, rank_tables::by_function(analysis.profile, measure), false)?;
+    if measure == Measure::Time { note_threads(analysis, page, "Times") } else { Ok(()) }
 }
 
 /// The chosen ranks' rows, then the minimum, maximum and average of all, in blocks that fit the page.
-pub fn table(
-    analysis: &Analysis,
-    page: &mut Page,
-    columns: impl IntoIterator<Item = RankColumn>,
-) -> io::Result<()> {
-    blocks(analysis, page, columns, false)
-}
-
-fn blocks(
+fn table(
     analysis: &Analysis,
     page: &mut Page,
     columns: impl IntoIterator<Item = RankColumn>,
     with_hosts: bool,
 ) -> io::Result<()> {
     let decimals = Seconds::decimals_for(analysis.summary.wall);
-    let mut columns = columns.into_iter().map(|column| Laid::out(column, decimals)).peekable();
+    let mut columns = columns.into_iter().map(|column| Layout::of(column, decimals)).peekable();
     if columns.peek().is_none() {
         return page.paragraph("None.");
     }
@@ -92,11 +68,11 @@ fn blocks(
 fn write_block(
     analysis: &Analysis,
     page: &mut Page,
-    block: &[Laid],
+    block: &[Layout],
     host_room: Option<usize>,
 ) -> io::Result<()> {
     let (mut line, mut cell) = (String::new(), String::new());
-    let mut row = |page: &mut Page, label: &str, fill: &dyn Fn(&Laid, &mut String), host: &str| {
+    let mut row = |page: &mut Page, label: &str, fill: &dyn Fn(&Layout, &mut String), host: &str| {
         line.clear();
         push_right(&mut line, label, RANK_WIDTH);
         for column in block {
@@ -109,7 +85,7 @@ fn write_block(
         }
         page.line(&line)
     };
-    let rule = |column: &Laid, cell: &mut String| cell.push_str(&"-".repeat(column.width));
+    let rule = |column: &Layout, cell: &mut String| cell.push_str(&"-".repeat(column.width));
     page.gap();
     row(page, "Rank", &|column, cell| cell.push_str(&column.heading), "node")?;
     row(page, &"-".repeat(RANK_WIDTH), &rule, "----")?;
@@ -118,15 +94,15 @@ fn write_block(
             row(
                 page,
                 &rank.rank.to_string(),
-                &|column, cell| column.spell(column.figures.values[at], cell),
+                &|column, cell| column.write_value(column.figures.values[at], cell),
                 &rank.host,
             )?;
         }
     }
     row(page, &"-".repeat(RANK_WIDTH), &rule, "")?;
-    row(page, "Minimum", &|column, cell| column.spell(column.figures.minimum, cell), "")?;
-    row(page, "Maximum", &|column, cell| column.spell(column.figures.maximum, cell), "")?;
-    row(page, "Average", &Laid::spell_average, "")
+    row(page, "Minimum", &|column, cell| column.write_value(column.figures.minimum, cell), "")?;
+    row(page, "Maximum", &|column, cell| column.write_value(column.figures.maximum, cell), "")?;
+    row(page, "Average", &Layout::write_average, "")
 }
 
 fn push_right(line: &mut String, text: &str, width: usize) {
@@ -136,26 +112,26 @@ fn push_right(line: &mut String, text: &str, width: usize) {
 }
 
 /// A column and how it is laid out.
-struct Laid {
+struct Layout {
     figures: RankColumn,
     heading: String,
     decimals: u32,
     width: usize,
 }
 
-impl Laid {
-    fn out(figures: RankColumn, decimals: u32) -> Self {
+impl Layout {
+    fn of(figures: RankColumn, decimals: u32) -> Self {
         let heading = shortened(&visible(&figures.name), WIDEST_NAME).into_owned();
         let mut column = Self { figures, heading, decimals, width: 0 };
         let (mut maximum, mut average) = (String::new(), String::new());
-        column.spell(column.figures.maximum, &mut maximum);
-        column.spell_average(&mut average);
+        column.write_value(column.figures.maximum, &mut maximum);
+        column.write_average(&mut average);
         // A smaller size can be the longer text: 999.999K beside 1.000M.
         column.width = column.heading.width().max(maximum.len()).max(average.len()).max("999.999K".len());
         column
     }
 
-    fn spell(&self, value: u64, cell: &mut String) {
+    fn write_value(&self, value: u64, cell: &mut String) {
         // Writing to a string cannot fail.
         let _ = match self.figures.unit {
             Unit::Nanos => write!(cell, "{}", Seconds(Nanos(value), self.decimals)),
@@ -165,12 +141,12 @@ impl Laid {
         };
     }
 
-    fn spell_average(&self, cell: &mut String) {
+    fn write_average(&self, cell: &mut String) {
         match self.figures.average {
             average if self.figures.unit == Unit::Count && average.fract() > 0.0 => {
                 *cell += &format!("{average:.1}")
             }
-            average => self.spell(average.round() as u64, cell),
+            average => self.write_value(average.round() as u64, cell),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Figures as the page spells them: shorter than in the text report, and with their units.
+//! Figures as the page shows them: shorter than in the text report, and with their units.
 
 use maud::{Markup, html};
 
