@@ -18,12 +18,13 @@ impl Graph {
 
     /// Adds up `(source, destination, bytes)` by pair.
     pub fn new(ranks: usize, transfers: impl IntoIterator<Item = (u32, u32, Weight)>) -> Self {
-        let mut rows = vec![Vec::new(); ranks];
-        for (from, to, bytes) in transfers.into_iter().filter(|&(from, to, bytes)| from != to && bytes > 0) {
-            rows[from as usize].push((to, bytes));
-            rows[to as usize].push((from, bytes));
-        }
-        Self::of_rows(rows.into_iter().map(summed_by_key))
+        let transfers = transfers.into_iter().filter(|&(from, to, bytes)| from != to && bytes > 0);
+        // One list goes back to the system when it is freed, which a small list for each rank does not.
+        let mut links = Vec::from_iter(transfers.flat_map(|(a, b, bytes)| [(a, b, bytes), (b, a, bytes)]));
+        links.sort_unstable_by_key(|link| link.0);
+        let start = |rank: usize| links.partition_point(|link| (link.0 as usize) < rank);
+        let row = |rank| links[start(rank)..start(rank + 1)].iter().map(|link| (link.1, link.2)).collect();
+        Self::of_rows((0..ranks).map(row).map(summed_by_key))
     }
 
     fn of_rows(rows: impl Iterator<Item = impl IntoIterator<Item = (u32, Weight)>>) -> Self {
