@@ -48,6 +48,8 @@ pub struct Job {
     program: PathBuf,
     args: Vec<OsString>,
     folder: Option<Folder>,
+    further_groups: Vec<Job>,
+    time_limit: Duration,
 }
 
 fn words(words: impl IntoIterator<Item: AsRef<OsStr>>) -> impl Iterator<Item = OsString> {
@@ -69,6 +71,8 @@ impl Job {
             program: program.into(),
             args: Vec::new(),
             folder: None,
+            further_groups: Vec::new(),
+            time_limit: TIME_LIMIT,
         }
     }
 
@@ -138,6 +142,18 @@ impl Job {
         self
     }
 
+    /// Adds the other's ranks after its own, with their own command line, as `mpiexec A : B` does.
+    pub fn and(mut self, other: Self) -> Self {
+        self.further_groups.push(other);
+        self
+    }
+
+    /// For a job that is meant to be slow.
+    pub fn time_limit(mut self, seconds: u64) -> Self {
+        self.time_limit = Duration::from_secs(seconds);
+        self
+    }
+
     /// Runs it to its end, which must be a success.
     #[track_caller]
     pub fn run(&self) -> Run {
@@ -162,7 +178,7 @@ impl Job {
             .spawn()
             .unwrap();
         let program = self.program.file_name().unwrap().to_string_lossy().into_owned();
-        Running { mpiexec, description, program, folder, private, deadline: Instant::now() + TIME_LIMIT }
+        Running { mpiexec, description, program, folder, private, deadline: Instant::now() + self.time_limit }
     }
 
     fn command(&self) -> Command {
@@ -174,7 +190,15 @@ impl Job {
         if self.mpi.is_open_mpi() && self.hosts.is_none() {
             command.args(["--oversubscribe", "--bind-to", "none"]);
         }
-        command.args(&self.mpiexec_options).args(["-n", &self.ranks.to_string()]);
+        self.add_ranks_to(command.args(&self.mpiexec_options));
+        for group in &self.further_groups {
+            group.add_ranks_to(command.arg(":"));
+        }
+        command
+    }
+
+    fn add_ranks_to(&self, command: &mut Command) {
+        command.args(["-n", &self.ranks.to_string()]);
         if !self.variables.is_empty() {
             command.arg("env").args(&self.variables);
         }
@@ -183,7 +207,6 @@ impl Job {
             command.arg(MPIPROF).args(&self.options);
         }
         command.arg(&self.program).args(&self.args);
-        command
     }
 }
 
@@ -237,6 +260,12 @@ impl Running {
             description: self.description.clone(),
             program: self.program.clone(),
         }
+    }
+
+    /// Kills it, and gives what it has left so far.
+    pub fn stop(mut self) -> Run {
+        let _ = self.mpiexec.kill();
+        self.wait()
     }
 
     #[track_caller]

@@ -46,6 +46,12 @@ impl Program {
         self.flags(["-shared", "-fPIC"])
     }
 
+    /// Gives the built file another name.
+    pub fn named(mut self, name: &str) -> Self {
+        self.output = name.to_owned();
+        self
+    }
+
     pub fn build(&self, mpi: Mpi) -> PathBuf {
         self.compile(mpi.command(self.by_language(["mpicc", "mpicxx", "mpif90"])))
     }
