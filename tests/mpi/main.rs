@@ -16,6 +16,7 @@ mod delivery;
 mod file_calls;
 mod findings;
 mod harmless;
+mod hazards;
 mod hdf5;
 mod known_answers;
 mod languages;
