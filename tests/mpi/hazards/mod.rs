@@ -1,6 +1,7 @@
 //! What could harm a job, or make a number wrong without a word. Each test sets one such trap.
 
 mod limits;
+mod reporter;
 
 use std::fmt::Debug;
 use std::process::Command;
