@@ -2,6 +2,7 @@
 
 mod limits;
 mod reporter;
+mod waits;
 
 use std::fmt::Debug;
 use std::process::Command;
