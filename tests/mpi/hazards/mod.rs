@@ -1,5 +1,6 @@
 //! What could harm a job, or make a number wrong without a word. Each test sets one such trap.
 
+mod endings;
 mod limits;
 mod reporter;
 mod waits;
