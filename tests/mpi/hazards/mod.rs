@@ -2,6 +2,7 @@
 
 mod endings;
 mod limits;
+mod loading;
 mod reporter;
 mod waits;
 
