@@ -20,7 +20,7 @@ packages=(
     gcc g++ gfortran pkg-config python3-venv
     openmpi-bin libopenmpi-dev mpich libmpich-dev
     lammps libhdf5-dev libhdf5-openmpi-dev libpnetcdf-dev
-    strace libjemalloc2 libclang-dev metis iproute2 chromium time
+    strace valgrind libjemalloc2 libclang-dev metis iproute2 chromium time
 )
 
 with_pip() {
