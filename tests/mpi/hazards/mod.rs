@@ -3,6 +3,7 @@
 mod endings;
 mod limits;
 mod loading;
+mod numbers;
 mod programs;
 mod reporter;
 mod waits;
