@@ -27,7 +27,7 @@ check_files() {
 check cargo fmt --check
 check cargo check --locked
 check cargo clippy --locked --all-targets -- -D warnings
-check cargo clippy --locked --no-default-features --features preload --lib -- -D warnings
+check cargo clippy --locked --no-default-features --profile preload --lib -- -D warnings
 
 check_files '*.sh .ci/run' shellcheck --external-sources
 

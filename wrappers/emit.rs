@@ -2,21 +2,17 @@
 
 use std::fmt::{Result, Write};
 
+use super::functions;
 use super::table::{Gate, Kind, Library, Row};
 
 const ARGUMENT_REGISTERS: usize = 6;
 
 pub fn shims(rows: &[Row], out: &mut String) -> Result {
-    let mut functions: Vec<(&str, &str)> = Vec::new();
+    let counted = functions::counted(rows);
     let mut libc_slots = Vec::new();
     for row in rows {
         let first = &row.names[0];
-        let index = row.short.as_deref().map(|short| {
-            functions.iter().position(|(_, known)| *known == short).unwrap_or_else(|| {
-                functions.push((if row.library == Library::Mpi { first } else { short }, short));
-                functions.len() - 1
-            })
-        });
+        let index = counted.iter().position(|function| function.short == row.short);
         handler(row, index.unwrap_or(0), out)?;
         let profiling_name = (row.library == Library::Mpi).then(|| format!("P{first}"));
         for name in row.names.iter().chain(&profiling_name) {
@@ -24,8 +20,7 @@ pub fn shims(rows: &[Row], out: &mut String) -> Result {
             libc_slots.extend((row.library == Library::Libc).then(|| format!("&next_{name}")));
         }
     }
-    writeln!(out, "pub const FUNCTIONS: &[(&str, &str)] = &{functions:?};")?;
-    writeln!(out, "pub static LIBC_SLOTS: &[&Slot] = &[{}];", libc_slots.join(", "))
+    writeln!(out, "static LIBC_SLOTS: &[&Slot] = &[{}];", libc_slots.join(", "))
 }
 
 fn shim(row: &Row, name: &str, out: &mut String) -> Result {
@@ -34,6 +29,7 @@ fn shim(row: &Row, name: &str, out: &mut String) -> Result {
         Gate::Attached => ("attached", format!("handle_{}", row.names[0])),
         Gate::Always => ("always", format!("handle_{}", row.names[0])),
         Gate::Before => ("before", format!("handle_{}", row.names[0])),
+        Gate::Answering => ("answering", format!("handle_{}", row.names[0])),
         Gate::Variadic => {
             writeln!(out, "unsafe extern \"C\" {{ fn mpiprof_{name}(); }}")?;
             ("variadic", format!("mpiprof_{name}"))
@@ -47,43 +43,46 @@ fn handler(row: &Row, function: usize, out: &mut String) -> Result {
     match row.gate {
         Gate::Variadic => return Ok(()),
         Gate::Before => return writeln!(out, "extern \"C\" fn handle_{name}() {{ {} }}", row.rule),
-        Gate::Attached | Gate::Always => {}
+        Gate::Attached | Gate::Always | Gate::Answering => {}
     }
     let words = if row.variadic { ARGUMENT_REGISTERS } else { row.parameters.len() };
     let declared: String = (0..words).map(|index| format!("word{index}: Word, ")).collect();
     let passed: String = (0..words).map(|index| format!("word{index}, ")).collect();
-    let signature = format!("({declared}stack: Carried, frame: Carried, next: Carried) -> Word");
+    let (result, conversion) = if row.gate == Gate::Answering { ("Answer", ".into()") } else { ("Word", "") };
+    let signature = format!("({declared}stack: Carried, frame: Carried, next: Carried) -> {result}");
     let mut start = format!(
         "let function = const {{ Function::new({function}, {tag:?}) }};
         // SAFETY: only this function's shims come here, with the program's own arguments.
         let call = unsafe {{ Call::new(function, [{passed}], stack, frame, next) }};\n"
     );
     for (index, (parameter, kind)) in row.parameters.iter().enumerate() {
-        let accessor = match (kind, row.large_counts) {
-            (Kind::Int, _) => "int",
-            (Kind::Long, _) | (Kind::Count, true) => "long",
-            (Kind::Count, false) => "count",
-            (Kind::Counts, false) => "counts",
-            (Kind::Counts, true) => "large_counts",
-            (Kind::Pointer, _) => "pointer",
-            (Kind::Text, _) => "text",
-            (Kind::Status, _) => "statuses",
-            (Kind::Comm | Kind::Datatype | Kind::Op | Kind::Handle, _) => "handle",
-            (Kind::File, _) => "file",
-            (Kind::Handles, _) => "handles",
-            (Kind::Fd, _) => "fd",
-            (Kind::Stream, _) => "stream",
+        let view = match (kind, row.large_counts) {
+            (Kind::Int, _) => "call.int(#)",
+            (Kind::Long, _) | (Kind::Count, true) => "call.long(#)",
+            (Kind::Count, false) => "call.count(#)",
+            (Kind::Counts, false) => "Counts::Int(call.pointer(#))",
+            (Kind::Counts, true) => "Counts::Large(call.pointer(#))",
+            (Kind::Pointer, _) => "call.pointer(#)",
+            (Kind::Text, _) => "call.text(#)",
+            (Kind::Status, _) => "Statuses(call.pointer(#))",
+            (Kind::Comm | Kind::Datatype | Kind::Op | Kind::Handle, _) => "Handle::from_word(call.word(#))",
+            (Kind::File, _) => "FileHandle(call.word(#))",
+            (Kind::Handles, _) => "Handles(call.pointer(#))",
+            (Kind::Fd, _) => "Fd(call.int(#))",
+            (Kind::Stream, _) => {
+                "\n// SAFETY: the function itself uses the stream.\nunsafe { Stream::at(call.word(#)) }"
+            }
         };
-        writeln!(start, "let {parameter} = call.{accessor}({index});")?;
+        writeln!(start, "let {parameter} = {};", view.replace('#', &index.to_string()))?;
     }
-    let rule = row.rule.replacen('(', "(call, ", 1);
+    let rule = row.rule.replacen('(', "(call, ", 1) + conversion;
     let Some(towards) = &row.shortcuts else {
-        return writeln!(out, "unsafe extern \"C-unwind\" fn handle_{name}{signature} {{ {start} {rule} }}");
+        return writeln!(out, "unsafe extern \"C\" fn handle_{name}{signature} {{ {start} {rule} }}");
     };
     writeln!(
         out,
-        "#[cold] #[inline(never)] unsafe extern \"C-unwind\" fn general_{name}{signature} {{ {start} {rule} }}
-        unsafe extern \"C-unwind\" fn handle_{name}{signature} {{ {start}
+        "#[cold] #[inline(never)] unsafe extern \"C\" fn general_{name}{signature} {{ {start} {rule} }}
+        unsafe extern \"C\" fn handle_{name}{signature} {{ {start}
             let Some(call) = call.with_shortcuts({towards}) else {{
                 // SAFETY: the twin takes the same call.
                 return unsafe {{ general_{name}({passed}stack, frame, next) }};

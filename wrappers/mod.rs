@@ -18,7 +18,10 @@ pub fn list_functions(out: &Path) {
 
 pub fn generate(out: &Path) {
     let mut source = String::new();
-    emit::shims(&table::rows(), &mut source).expect("writing to a string cannot fail");
+    let rows = table::rows();
+    let names: Vec<_> = functions::counted(&rows).into_iter().map(functions::name).collect();
+    fs::write(out.join("function_names.rs"), format!("&{names:?}")).expect("the build folder is writable");
+    emit::shims(&rows, &mut source).expect("writing to a string cannot fail");
     fs::write(out.join("shims.rs"), source).expect("the build folder is writable");
     #[cfg(feature = "site-mpi")]
     site::generate(out);

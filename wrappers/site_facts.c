@@ -18,5 +18,6 @@ int main(void) {
     constant("in_place", (uintptr_t)MPI_IN_PLACE);
     constant("byte", (uintptr_t)MPI_BYTE);
     constant("no_op", (uintptr_t)MPI_NO_OP);
+    constant("bor", (uintptr_t)MPI_BOR);
     return 0;
 }

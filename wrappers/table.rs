@@ -70,6 +70,8 @@ pub enum Gate {
     Variadic,
     /// The rule runs first, and the shim then jumps on: for functions that return twice.
     Before,
+    /// In every process, the rule gives an answer, or `None` to have the shim jump on. For two parameters.
+    Answering,
 }
 
 /// One signature with one handler.
@@ -111,9 +113,10 @@ fn parse(table: &str) -> Vec<Row> {
             Some(("gate", "always")) => gate = Gate::Always,
             Some(("gate", "variadic")) => gate = Gate::Variadic,
             Some(("gate", "before")) => gate = Gate::Before,
+            Some(("gate", "answering")) => gate = Gate::Answering,
             Some(("fast", "no")) => shortcuts = None,
             Some(("fast", "alone")) => shortcuts = Some("None".to_owned()),
-            Some(("fast", towards)) => shortcuts = Some(format!("Some(({}))", towards.replace(' ', ", "))),
+            Some(("fast", towards)) => shortcuts = Some(format!("Some(({}))", towards.replace(' ', ".0, "))),
             Some(("forms", which)) => forms = which,
             Some(("means", words)) => meaning = words,
             Some((kind, names)) => {

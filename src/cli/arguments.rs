@@ -6,12 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::Subcommand as _;
 
-use super::Subcommand;
-use super::launch::Launch;
+use super::launch::{Launch, USAGE};
+use super::subcommands::Subcommand;
+use crate::counters::settings::{OPTIONS, SPAWNED_SWITCH, Settings};
 use crate::publish::shown;
-use crate::settings::{OPTIONS, SPAWNED_SWITCH, Settings};
-
-pub const USAGE: &str = "mpiexec -np N mpiprof PROGRAM";
 
 pub enum Request {
     Launch(Box<Launch>),
@@ -45,7 +43,7 @@ impl Request {
             Some(first) if Subcommand::has_subcommand(first) => return Ok(Self::Subcommand),
             _ => {}
         }
-        let (mut settings, complaints) = Settings::from_environment();
+        let (mut settings, complaints) = Settings::from_variables(crate::process::variable);
         // A mode on the command line replaces the environment's rather than conflicts with it.
         let inherited_mode = std::mem::take(&mut settings.mode);
         let (mut mode_given, mut spawned) = (false, false);
@@ -77,7 +75,7 @@ impl Request {
                     .next_if(|value| !value.as_bytes().starts_with(b"-"))
                     .ok_or_else(|| format!("{spelling} needs a value: {spelling} {kind}"))?,
             };
-            option.apply(&mut settings, &spelling, value)?;
+            option.apply(&mut settings, &spelling, value.as_bytes())?;
             mode_given |= matches!(option.name, "mio" | "ios");
         }
         if !mode_given {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::{Outcome, progress};
+use super::outcome::Outcome;
+use super::progress;
 use crate::report::csv::TABLES;
 
 #[derive(clap::Args)]

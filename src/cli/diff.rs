@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, is_closed_pipe, progress};
+use super::outcome::{Outcome, is_closed_pipe};
+use super::progress;
 use crate::analysis::Analysis;
 use crate::analysis::diff::Diff;
 use crate::report::{self, format};

@@ -1,6 +1,6 @@
 //! `mpiprof grid-order`: the rank order for a known grid, with no run.
 
-use super::Outcome;
+use super::outcome::Outcome;
 use super::placement_file::FileOptions;
 use crate::analysis::placement::{Numbering, grid_order};
 

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Outcome, complain, is_closed_pipe, progress};
+use super::outcome::{Outcome, complain, is_closed_pipe};
+use super::progress;
 use crate::analysis::Analysis;
 use crate::publish::{cause, is_free_for_page, shown, write_file};
 use crate::report::html;
@@ -25,7 +26,7 @@ impl Arguments {
             None => self.profile.with_extension("html"),
         };
         if self.output.is_some() {
-            super::refuse_to_replace(&self.profile, &path)?;
+            super::outcome::refuse_to_replace(&self.profile, &path)?;
         }
         let profile = progress::load(&self.profile)?;
         if self.output.is_none() {

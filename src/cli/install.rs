@@ -1,11 +1,17 @@
 //! `mpiprof install-library`.
 
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Outcome, launch, print};
-use crate::publish::draft::folder_of;
-use crate::publish::{cause, shown};
+use super::launch;
+use super::outcome::{Outcome, is_same_file, print};
+use crate::counters::stream::{PREVIOUS_REPORTER, REPORTER};
+use crate::publish::draft::{Draft, folder_of};
+use crate::publish::{cause, described, shown};
+
+const RUNNING_EXECUTABLE: &str = "/proc/self/exe";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,11 +30,28 @@ impl Arguments {
         if path.extension().is_none_or(|it| it != "so") {
             return Err(failed("that is a file, and its name does not end in .so").into());
         }
-        // SAFETY: it has no preconditions. Every user must be able to reach the library.
-        unsafe { libc::umask(0o022) };
-        std::fs::create_dir_all(folder_of(&path))
-            .and_then(|()| launch::library_draft(folder_of(&path), 0o755)?.replace(&path))
-            .map_err(|error| failed(&cause(&error)))?;
+        // Every user must be able to reach the library.
+        rustix::process::umask(0o022.into());
+        let (folder, reporter) = (folder_of(&path), folder_of(&path).join(REPORTER));
+        let library = fs::create_dir_all(folder).and_then(|()| launch::library_draft(folder, 0o755));
+        let mut library = library.map_err(|error| failed(&cause(&error)))?;
+        install_reporter(&reporter).map_err(|error| failed(&described(&reporter, &error)))?;
+        library.replace(&path).map_err(|error| failed(&cause(&error)))?;
         print(&format!("{}\n", shown(&path)))
     }
+}
+
+/// The library has this executable write its reports. Jobs that are running need the one before.
+fn install_reporter(path: &Path) -> io::Result<()> {
+    if is_same_file(path, Path::new(RUNNING_EXECUTABLE)) {
+        return Ok(());
+    }
+    let copy = |from: &Path, to: &Path| {
+        let contents = |draft: &mut dyn io::Write| io::copy(&mut File::open(from)?, draft).map(drop);
+        Draft::write(folder_of(to), 0o755, &contents)?.replace(to)
+    };
+    if path.is_file() {
+        copy(path, &path.with_file_name(PREVIOUS_REPORTER))?;
+    }
+    copy(Path::new(RUNNING_EXECUTABLE), path)
 }

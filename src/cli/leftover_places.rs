@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::counters::places::USUAL_SCRATCH;
+use crate::counters::settings::Settings;
 use crate::live::leftovers;
-use crate::publish::{cause, shown};
-use crate::settings::Settings;
+use crate::process::variable;
+use crate::publish::{cause, path_of, shown};
 
 #[derive(clap::Args)]
 pub struct Hints {
@@ -29,12 +31,13 @@ impl Hints {
         for given in self.scratch.iter().chain(&self.log_dir) {
             given.read_dir().map_err(|error| format!("cannot read {}: {}", shown(given), cause(&error)))?;
         }
-        let (settings, _) = Settings::from_environment();
-        let holders = [Some(here.clone()), self.log_dir.clone().or(settings.log_dir)];
+        let (settings, _) = Settings::from_variables(variable);
+        let holders = [Some(here.clone()), self.log_dir.clone().or(settings.log_dir.as_deref().map(path_of))];
         let rescue_folders =
             distinct(holders.iter().flatten().flat_map(|place| leftovers::rescue_folders_in(place)));
         let named = rescue_folders.iter().flat_map(|folder| leftovers::scratch_folders_named_in(folder));
-        let known = [Some(leftovers::USUAL_SCRATCH.into()), self.scratch.clone().or(settings.scratch)];
+        let known =
+            [Some(USUAL_SCRATCH.into()), self.scratch.clone().or(settings.scratch.as_deref().map(path_of))];
         let scratch_folders = distinct(known.into_iter().flatten().chain(named));
         Ok(Places { here, rescue_folders, scratch_folders })
     }

@@ -3,8 +3,9 @@
 use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 use clap_complete::Shell;
 
-use super::{Outcome, Subcommand, print};
-use crate::settings::OPTIONS;
+use super::outcome::{Outcome, print};
+use super::subcommands::{Product, Subcommand};
+use crate::counters::settings::OPTIONS;
 
 pub const MANUAL: &str = include_str!("../../doc/usage.md");
 
@@ -32,31 +33,16 @@ pub fn options() -> String {
     text
 }
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    what: Product,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Product {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
-}
-
-impl Arguments {
-    pub fn run(self) -> Outcome {
-        let mut text = Vec::new();
-        let mut complete = |shell| clap_complete::generate(shell, &mut whole_command(), "mpiprof", &mut text);
-        match self.what {
-            Product::Man => write_man_page(&mut text)?,
-            Product::Bash => complete(Shell::Bash),
-            Product::Zsh => complete(Shell::Zsh),
-            Product::Fish => complete(Shell::Fish),
-        }
-        print(&String::from_utf8(text)?)
+pub fn generate(what: Product) -> Outcome {
+    let mut text = Vec::new();
+    let mut complete = |shell| clap_complete::generate(shell, &mut whole_command(), "mpiprof", &mut text);
+    match what {
+        Product::Man => write_man_page(&mut text)?,
+        Product::Bash => complete(Shell::Bash),
+        Product::Zsh => complete(Shell::Zsh),
+        Product::Fish => complete(Shell::Fish),
     }
+    print(&String::from_utf8(text)?)
 }
 
 /// One page: the launcher, and then each subcommand.

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::Outcome;
+use super::outcome::Outcome;
 use super::placement_file::FileOptions;
 use crate::analysis::Analysis;
 use crate::analysis::placement::{Advice, Job, JobError, Objective, node_sizes, parse_order};
@@ -33,7 +33,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Outcome {
         if let Some(output) = &self.file.output {
-            super::refuse_to_replace(&self.profile, output)?;
+            super::outcome::refuse_to_replace(&self.profile, output)?;
         }
         let profile = super::progress::load(&self.profile)?;
         let job = Job::of(&Analysis::of(&profile))?;

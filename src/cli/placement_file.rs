@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-use super::Outcome;
+use super::outcome::Outcome;
 use crate::analysis::binding::Occupancy;
 use crate::analysis::hosts::Host;
 use crate::analysis::placement::Placement;

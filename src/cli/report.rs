@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::{Outcome, complain, progress};
+use super::outcome::{Outcome, complain};
+use super::progress;
 use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Mode, WorldRank};
 use crate::report::sections::SECTIONS;

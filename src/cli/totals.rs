@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, progress};
+use super::outcome::Outcome;
+use super::progress;
 use crate::report::totals;
 
 #[derive(clap::Args)]

@@ -1,68 +1,10 @@
 //! Finds the records in a rank's counters, which may be damaged or still changing.
-#![forbid(unsafe_code)]
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use chrono::{DateTime, Local};
 
-use super::layout::{Header, Id, Kind, Label, MAGIC, Record};
-use crate::profile::{Ending, Nanos, Node, Resources, Run, TcpTraffic, WorldRank, text_of};
-use crate::publish::Destination;
-
-/// What is known of a rank when its wall time starts.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Description {
-    pub run: Run,
-    pub rank: WorldRank,
-    pub host: String,
-    pub pid: u32,
-    pub call_depth: u8,
-    pub destination: Destination,
-}
-
-impl Description {
-    /// A damaged description could send a report anywhere, so this record alone is checked.
-    pub fn checksum(&self) -> u64 {
-        crc32fast::hash(&postcard::to_stdvec(self).unwrap_or_default()).into()
-    }
-}
-
-/// What a rank adds when it reaches the end of MPI.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Closing {
-    pub resources: Resources,
-    pub tcp: TcpTraffic,
-    pub node: Node,
-}
-
-/// A rank's last word.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
-    Finalized,
-    Ended(Ending),
-}
-
-impl Fate {
-    pub fn to_word(self) -> u64 {
-        let (kind, number) = match self {
-            Self::Ended(Ending::Unknown | Ending::Running) => (0, 0),
-            Self::Finalized => (1, 0),
-            Self::Ended(Ending::Exit(status)) => (2, status),
-            Self::Ended(Ending::Abort(code)) => (3, code),
-            Self::Ended(Ending::Signal(signal)) => (4, signal),
-        };
-        kind << 32 | u64::from(number as u32)
-    }
-
-    fn from_word(word: u64) -> Option<Self> {
-        match (word >> 32, word as i32) {
-            (1, _) => Some(Self::Finalized),
-            (2, status) => Some(Self::Ended(Ending::Exit(status))),
-            (3, code) => Some(Self::Ended(Ending::Abort(code))),
-            (4, signal) => Some(Self::Ended(Ending::Signal(signal))),
-            _ => None,
-        }
-    }
-}
+use crate::counters::layout::{CorrectionRecord, Header, Id, Label, Record, RecordKind, ThreadRecord};
+use crate::counters::{Closing, Description, Fate, checksum};
+use crate::profile::{Bytes, Nanos, RankCost, Run, Spread, text_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Damage {
@@ -78,74 +20,75 @@ pub enum Damage {
     Unreadable(std::io::ErrorKind),
 }
 
+/// What the reader knows of a rank that has not said how it ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Observation {
+    pub running: bool,
+    /// `CLOCK_MONOTONIC` on its node: now if it is running, or else when its job is known to have ended.
+    pub at: Option<Nanos>,
+}
+
+/// The run as one rank describes it.
+pub fn run_of(description: &Description) -> Run {
+    let started = DateTime::from_timestamp_nanos(description.started.0 as i64);
+    Run {
+        mpiprof_version: env!("CARGO_PKG_VERSION").into(),
+        job: description.job.clone(),
+        command: description.command.clone(),
+        started: started.with_timezone(&Local).fixed_offset(),
+        mpi: description.mpi.clone(),
+        size: description.size,
+        mode: description.settings.mode,
+        split_collectives: description.settings.adds_barriers(),
+        ..Run::default()
+    }
+}
+
 /// One rank's records.
-pub struct Counters<'a> {
+pub struct Counters {
     pub description: Description,
     pub(super) header: Header,
-    records: Records<'a>,
-    /// Called now and then during a long reading, so that the pages read so far can be let go of.
-    pub relief: fn(),
-}
-
-struct Records<'a> {
-    /// Each with the id of its first record.
-    chunks: Vec<(Id, &'a [u8])>,
+    bytes: Vec<u8>,
     /// Of each record, in rising order.
-    ids: Vec<Id>,
+    labels: Vec<(Id, Label)>,
 }
 
-impl<'a> Records<'a> {
-    fn body(&self, id: Id, kind: Kind) -> Option<&'a [u8]> {
-        let (first, chunk) = self.chunks.iter().rfind(|(first, _)| *first <= id)?;
-        let (label, rest) = chunk.get((id - first) as usize..)?.split_first_chunk()?;
-        let label = Label(u64::from_ne_bytes(*label));
-        rest.get(..label.length()).filter(|_| label.is(kind))
-    }
-
-    /// The latest serialised record of a kind.
-    fn unpack<T: DeserializeOwned>(&self, kind: Kind) -> Option<T> {
-        postcard::from_bytes(self.ids.iter().rev().find_map(|&id| self.body(id, kind))?).ok()
-    }
-}
-
-impl<'a> Counters<'a> {
-    /// `chunks` are the file's bytes, in pieces that each start with a record.
-    pub fn parse(chunks: &[&'a [u8]]) -> Result<Self, Damage> {
-        let first = chunks.first().copied().unwrap_or_default();
-        let header: Header =
-            decode(first.get(Label::SIZE..).ok_or(Damage::Truncated)?).ok_or(Damage::Truncated)?;
-        if header.magic.get() != MAGIC {
-            return Err(Damage::Foreign);
-        }
+impl Counters {
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, Damage> {
+        let header =
+            Header::of(bytes.get(..Header::SIZE).ok_or(Damage::Truncated)?).ok_or(Damage::Foreign)?;
         if header.start_nanos.get() == 0 {
             return Err(Damage::Unstarted);
         }
-        let mut records = Records { chunks: Vec::new(), ids: Vec::new() };
-        let mut id = 0;
-        for chunk in chunks {
-            let mut rest = *chunk;
-            records.chunks.extend((id < header.used.get()).then_some((id, rest)));
-            while id < header.used.get() && !rest.is_empty() {
-                let label = Label(decode(rest).ok_or(Damage::Truncated)?);
-                let (_, after) = rest.split_at_checked(label.stride()).ok_or(Damage::Truncated)?;
-                if label.0 == 0 {
-                    return Err(Damage::Inconsistent);
-                }
-                records.ids.push(id);
-                (id, rest) = (id + label.stride() as u64, after);
-            }
+        let (mut labels, mut id) = (Vec::new(), 0);
+        while (id as u64) < header.used.get() {
+            let label = Label(decode(&bytes[id..]).ok_or(Damage::Truncated)?);
+            labels.push((id as Id, Some(label).filter(|label| label.0 != 0).ok_or(Damage::Inconsistent)?));
+            id = Some(id + label.stride()).filter(|&next| next <= bytes.len()).ok_or(Damage::Truncated)?;
         }
-        if id < header.used.get() {
-            return Err(Damage::Truncated);
-        }
-        let description: Description = records.unpack(Kind::Description).ok_or(Damage::Inconsistent)?;
-        if description.checksum() != header.checksum.get()
-            || description.rank.0 >= description.run.size
-            || header.scale.get() == 0
-        {
+        let mut counters = Self { description: Description::default(), header, bytes, labels };
+        let described = counters.latest(RecordKind::Description);
+        let described = described.filter(|bytes| checksum(bytes) == counters.header.checksum.get());
+        counters.description =
+            described.and_then(|bytes| postcard::from_bytes(bytes).ok()).ok_or(Damage::Inconsistent)?;
+        if counters.description.rank.0 >= counters.description.size || counters.header.scale.get() == 0 {
             return Err(Damage::Inconsistent);
         }
-        Ok(Self { description, header, records, relief: || {} })
+        counters.apply_corrections().ok_or(Damage::Inconsistent)?;
+        Ok(counters)
+    }
+
+    fn apply_corrections(&mut self) -> Option<()> {
+        for (_, correction) in self.all::<CorrectionRecord>().collect::<Vec<_>>() {
+            let counter = self.bytes.get_mut(correction.target.get() as usize..)?.first_chunk_mut()?;
+            *counter = u64::from_ne_bytes(*counter).saturating_sub(correction.amount.get()).to_ne_bytes();
+        }
+        Some(())
+    }
+
+    /// The same in every copy of this rank's counters, and in no other's.
+    pub fn identity(&self) -> u64 {
+        self.header.checksum.get()
     }
 
     /// `CLOCK_MONOTONIC` at the start of the wall time.
@@ -158,7 +101,7 @@ impl<'a> Counters<'a> {
     }
 
     pub(super) fn closing(&self) -> Option<Closing> {
-        self.records.unpack(Kind::Closing)
+        postcard::from_bytes(self.latest(RecordKind::Closing)?).ok()
     }
 
     pub(super) fn nanos(&self, ticks: u64) -> Nanos {
@@ -171,26 +114,55 @@ impl<'a> Counters<'a> {
         ((u128::from(time.0) << 32) / u128::from(self.header.scale.get())).try_into().unwrap_or(u64::MAX)
     }
 
+    /// `CLOCK_MONOTONIC` at the last moment that the counters tell of.
+    pub fn last_seen(&self) -> Nanos {
+        let elapsed = self.end(Observation::default()).saturating_sub(self.header.start.get());
+        self.start() + self.nanos(elapsed)
+    }
+
+    /// In ticks.
+    pub(super) fn end(&self, seen: Observation) -> u64 {
+        let (start, stop) = (self.header.start.get(), self.header.stop.get());
+        if stop != 0 {
+            return stop;
+        }
+        let observed = seen.at.map(|at| start.saturating_add(self.ticks(at - self.start())));
+        let active =
+            self.all::<ThreadRecord>().map(|(_, thread)| thread.call_start.get().max(thread.call_end.get()));
+        active.chain(observed).fold(start, u64::max)
+    }
+
+    pub(super) fn spread(&self, time: Nanos, bytes: Bytes) -> Spread {
+        Spread::of_one(RankCost { rank: self.description.rank, time, bytes })
+    }
+
     pub(super) fn all<R: Record>(&self) -> impl Iterator<Item = (Id, R)> {
-        self.records.ids.iter().filter_map(|&id| Some((id, decode(self.records.body(id, R::KIND)?)?)))
+        self.labels.iter().filter_map(|&(id, label)| Some((id, decode(self.body((id, label), R::KIND)?)?)))
     }
 
     pub(super) fn get<R: Record>(&self, id: Id) -> Result<R, Damage> {
-        decode(self.body(id, R::KIND)?).ok_or(Damage::Inconsistent)
+        self.find(id, R::KIND).and_then(decode).ok_or(Damage::Inconsistent)
     }
 
     /// The id 0 stands for no text.
-    pub(super) fn bytes(&self, id: Id) -> Result<&'a [u8], Damage> {
-        if id == 0 { Ok(&[]) } else { self.body(id, Kind::Text) }
+    pub(super) fn bytes(&self, id: Id) -> Result<&[u8], Damage> {
+        if id == 0 { Ok(&[]) } else { self.find(id, RecordKind::Text).ok_or(Damage::Inconsistent) }
     }
 
     pub(super) fn text(&self, id: Id) -> Result<String, Damage> {
         self.bytes(id).map(text_of)
     }
 
-    fn body(&self, id: Id, kind: Kind) -> Result<&'a [u8], Damage> {
-        let found = self.records.ids.binary_search(&id).ok();
-        found.and_then(|_| self.records.body(id, kind)).ok_or(Damage::Inconsistent)
+    fn latest(&self, kind: RecordKind) -> Option<&[u8]> {
+        self.labels.iter().rev().find_map(|&labelled| self.body(labelled, kind))
+    }
+
+    fn find(&self, id: Id, kind: RecordKind) -> Option<&[u8]> {
+        self.body(self.labels[self.labels.binary_search_by_key(&id, |it| it.0).ok()?], kind)
+    }
+
+    fn body(&self, (id, label): (Id, Label), kind: RecordKind) -> Option<&[u8]> {
+        label.is(kind).then(|| &self.bytes[id as usize + Label::SIZE..][..label.length()])
     }
 }
 

@@ -1,18 +1,25 @@
 //! Makes a rank's file rows from its threads' records.
-#![forbid(unsafe_code)]
 
 use super::counters::{Counters, Damage};
-use super::layout::{Counter, Direction, FileLayer, FileRecord, Manner, Op, Step, TransferRecord};
+use crate::counters::layout::{Counter, Direction, FileRecord, Manner, Op, Step, TransferRecord};
 use crate::profile::{Beneath, Bytes, FileCounts, FileUse, Layer, RankCost, Transfers};
 
-const FILES_BETWEEN_RELIEFS: usize = 4096;
+/// By `FileLayer`: the profile's layer, and whether the calls served MPI-IO.
+const LAYERS: [(Layer, bool); 6] = [
+    (Layer::Posix, false),
+    (Layer::Stdio, false),
+    (Layer::Mpiio, false),
+    (Layer::Hdf5, false),
+    (Layer::Posix, true),
+    (Layer::Stdio, true),
+];
 
-impl Counters<'_> {
+impl Counters {
     pub(super) fn files(&self) -> Result<Vec<FileUse>, Damage> {
         // Sorting the small keys, not the rows, keeps the memory for many files low.
         let mut records = Vec::new();
         for (id, record) in self.all::<FileRecord>() {
-            let meaning = FileLayer::MEANINGS.get(record.layer.get() as usize).ok_or(Damage::Inconsistent)?;
+            let meaning = LAYERS.get(record.layer.get() as usize).ok_or(Damage::Inconsistent)?;
             records.push((record.path.get(), *meaning, id));
         }
         records.sort_unstable();
@@ -21,10 +28,7 @@ impl Counters<'_> {
         transfers.sort_unstable();
 
         let mut rows = Vec::with_capacity(records.len());
-        for (done, of_path) in (1usize..).zip(records.chunk_by(|a, b| a.0 == b.0)) {
-            if done.is_multiple_of(FILES_BETWEEN_RELIEFS) {
-                (self.relief)();
-            }
+        for of_path in records.chunk_by(|a, b| a.0 == b.0) {
             let first_row = rows.len();
             let mut beneath = FileCounts::default();
             for &(path, (layer, is_beneath), id) in of_path {
@@ -55,7 +59,7 @@ impl Counters<'_> {
             }
             for row in &mut rows[first_row..] {
                 row.spread = self.spread(row.counts.time(), row.counts.bytes());
-                if row.layer == Layer::Mpiio && self.description.run.mode.records_beneath() {
+                if row.layer == Layer::Mpiio && self.description.settings.mode.records_beneath() {
                     let slowest = RankCost {
                         rank: self.description.rank,
                         time: beneath.time(),

@@ -1,90 +1,130 @@
-//! Where counters are kept, while their job runs and after its end.
-//!
-//! A rank counts in a file in its node's scratch folder, and holds a lock on it for as long as it
-//! lives. A rank that knows that it is dying copies its node's files to the job's rescue folder.
-//! Beside them lie signposts: small files that each hold the path of a scratch folder.
+//! Finds and reads the files that [`places`] describes.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata, TryLockError};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Counters, Damage, Description};
-use crate::publish::system::user_id;
+use super::counters::{Counters, Damage, Observation};
+use super::symbols::Symbols;
+use crate::counters::layout::Header;
+use crate::counters::places::{self, COLLECTED, COUNTERS, RESCUE_FOLDER_PREFIX, RESCUED, RUNNING, WAITING};
+use crate::counters::{Description, Fate, Nanos};
+use crate::process::{self, user_id};
 
-pub const USUAL_SCRATCH: &str = "/dev/shm";
-/// Leftovers that nobody has collected are removed once they are this old.
-pub const KEPT_FOR: Duration = Duration::from_secs(3 * 24 * 60 * 60);
-pub const EXTENSION: &str = "counters";
-/// `HOST.N.scratch` is rank 0's signpost from the start on, where the scratch folder is not the usual one.
-pub const START_SIGNPOST: &str = "scratch";
-/// `HOST.N.node` also says that a dying rank has copied the counters of that node's other ranks,
-/// which may have counted on since.
-pub const NODE_SIGNPOST: &str = "node";
-/// `job.N.warned` says that a rank has warned of a scratch folder that failed, so that no other does.
-pub const WARNED: &str = "warned";
-const RESCUE_FOLDER_PREFIX: &str = "mpiprof_unfinished_";
+pub const KEPT_FOR: Duration = Duration::from_secs(places::KEPT_FOR_SECONDS);
+/// The folder of a job that may still be running is kept this long.
+const LONGEST_JOB: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// How the names of this user's files start. The job follows, then the rank and a number that
-/// nobody can foresee.
-pub fn name_prefix() -> String {
-    format!("mpiprof-{}-", user_id())
+/// One rank's counters in a file, which were sound when they were read.
+#[derive(Clone, Debug)]
+pub struct Leftover {
+    pub path: PathBuf,
+    offset: u64,
+    pub description: Description,
+    pub fate: Option<Fate>,
+    pub is_running: bool,
+    pub(super) identity: u64,
+    /// Both on its node's `CLOCK_MONOTONIC`.
+    pub(super) start: Nanos,
+    pub(super) last_seen: Nanos,
 }
 
-impl Description {
-    /// Jobs that the launcher names alike share one.
-    pub fn rescue_folder(&self) -> PathBuf {
-        self.destination.place_for_leftovers().join(format!("{RESCUE_FOLDER_PREFIX}{}", self.run.job))
+impl Leftover {
+    /// The one rank of a file in a scratch folder.
+    pub fn read(path: &Path) -> Result<Self, Damage> {
+        // Asked first: what is read of a dead rank is then its last state.
+        let is_running = is_in_use(path);
+        Self::of(bytes_at(path, 0)?, path, 0, is_running)
     }
+
+    /// The ranks of a node's file in a rescue folder.
+    pub fn read_all(path: &Path) -> Vec<Result<Self, Damage>> {
+        let (mut ranks, mut offset) = (Vec::new(), 0);
+        while offset < path.metadata().map_or(0, |file| file.len()) {
+            let bytes = bytes_at(path, offset);
+            let length = bytes.as_ref().map_or(u64::MAX, |bytes| bytes.len() as u64);
+            ranks.push(bytes.and_then(|bytes| Self::of(bytes, path, offset, false)));
+            offset = offset.saturating_add(length);
+        }
+        ranks
+    }
+
+    fn of(bytes: Vec<u8>, path: &Path, offset: u64, is_running: bool) -> Result<Self, Damage> {
+        let counters = Counters::parse(bytes)?;
+        counters.profile(&Symbols::default(), Observation::default())?;
+        Ok(Self {
+            path: path.into(),
+            offset,
+            fate: counters.fate(),
+            is_running,
+            identity: counters.identity(),
+            start: counters.start(),
+            last_seen: counters.last_seen(),
+            description: counters.description,
+        })
+    }
+
+    /// As they are now.
+    pub fn bytes(&self) -> Result<Vec<u8>, Damage> {
+        bytes_at(&self.path, self.offset)
+    }
+}
+
+/// As many as their header says, which may be growing.
+fn bytes_at(path: &Path, offset: u64) -> Result<Vec<u8>, Damage> {
+    let damage = |error: io::Error| match error.kind() {
+        ErrorKind::UnexpectedEof => Damage::Truncated,
+        other => Damage::Unreadable(other),
+    };
+    let (mut file, mut bytes) = (File::open(path).map_err(damage)?, vec![0; Header::SIZE]);
+    file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)).map_err(damage)?;
+    let length = Header::of(&bytes).ok_or(Damage::Foreign)?.used.get();
+    file.take(length.saturating_sub(Header::SIZE as u64)).read_to_end(&mut bytes).map_err(damage)?;
+    if (bytes.len() as u64) < length { Err(Damage::Truncated) } else { Ok(bytes) }
 }
 
 /// The job that a counter file or a rescue folder is named after.
 pub fn job_named_in(path: &Path) -> Option<&str> {
     let name = path.file_name()?.to_str()?;
-    name.strip_prefix(RESCUE_FOLDER_PREFIX).or_else(|| name.split('-').nth(2))?.split('.').next()
+    name.strip_prefix(RESCUE_FOLDER_PREFIX).or_else(|| name.split('-').nth(2))
 }
 
-/// A host's name as part of a file's.
-pub fn host_in_names(host: &str) -> String {
-    host.replace('/', "-")
-}
-
-/// This user's counter files in `folder`.
-pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let prefix = name_prefix();
-    let is_named = |name: &str| name.starts_with(&prefix) && has_extension(name, EXTENSION);
-    owned_in(folder, is_named, Metadata::is_file)
+/// This user's counter files in a scratch folder.
+pub fn files_in(scratch: &Path) -> Vec<PathBuf> {
+    let prefix = places::name_prefix(user_id());
+    owned_in(scratch, |name| name.starts_with(&prefix) && name.ends_with(COUNTERS), Metadata::is_file)
 }
 
 pub fn rescue_folders_in(place: &Path) -> Vec<PathBuf> {
     owned_in(place, |name| name.starts_with(RESCUE_FOLDER_PREFIX), Metadata::is_dir)
 }
 
-/// The signposts of one kind that this host's ranks have left in a rescue folder.
-pub fn own_signposts(kind: &str, rescue_folder: &Path) -> Vec<PathBuf> {
-    let host = host_in_names(&crate::machine::host());
-    owned_in(rescue_folder, |name| host_of_signpost(kind, name) == Some(&host), Metadata::is_file)
+/// The files of a rescue folder that have one of these endings.
+pub fn files_ending(endings: &[&str], rescue_folder: &Path) -> Vec<PathBuf> {
+    owned_in(rescue_folder, |name| endings.iter().any(|ending| name.ends_with(ending)), Metadata::is_file)
 }
 
-pub fn warnings_in(rescue_folder: &Path) -> Vec<PathBuf> {
-    owned_in(rescue_folder, |name| has_extension(name, WARNED), Metadata::is_file)
+/// Those that hold counters.
+pub fn node_files_in(rescue_folder: &Path) -> Vec<PathBuf> {
+    files_ending(&[RESCUED, COLLECTED], rescue_folder)
 }
 
-pub fn host_of_signpost<'a>(kind: &str, name: &'a str) -> Option<&'a str> {
-    name.rsplitn(3, '.').nth(2).filter(|_| has_extension(name, kind))
+/// This node's.
+pub fn own_file(ending: &str, rescue_folder: &Path) -> PathBuf {
+    rescue_folder.join(places::host_in_names(&process::host()) + ending)
 }
 
 /// Where the counters of a rescue folder's jobs may lie on this host.
 pub fn scratch_folders_named_in(rescue_folder: &Path) -> Vec<PathBuf> {
-    let from_start = owned_in(rescue_folder, |name| has_extension(name, START_SIGNPOST), Metadata::is_file);
-    let signposts = from_start.into_iter().chain(own_signposts(NODE_SIGNPOST, rescue_folder));
-    signposts.filter_map(|path| Some(OsString::from_vec(fs::read(path).ok()?).into())).collect()
-}
-
-fn has_extension(name: &str, extension: &str) -> bool {
-    Path::new(name).extension() == Some(OsStr::new(extension))
+    let announced = [RUNNING, WAITING].map(|ending| fs::read(own_file(ending, rescue_folder)).ok());
+    let rescued = Leftover::read_all(&own_file(RESCUED, rescue_folder)).into_iter().flatten();
+    let paths =
+        announced.into_iter().flatten().chain(rescued.filter_map(|it| it.description.settings.scratch));
+    paths.map(|path| OsString::from_vec(path).into()).collect()
 }
 
 /// Sorted, and without links: another user can put anything into a scratch folder.
@@ -107,14 +147,9 @@ pub fn is_in_use(path: &Path) -> bool {
 }
 
 pub fn is_expired(path: &Path) -> bool {
-    let modified = fs::metadata(path).and_then(|file| file.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
-}
-
-pub fn remove_expired(scratch: &Path) {
-    for path in files_in(scratch).into_iter().filter(|path| is_expired(path) && !is_in_use(path)) {
-        let _ = fs::remove_file(path);
-    }
+    let may_run = || node_files_in(path).is_empty() && !files_ending(&[RUNNING], path).is_empty();
+    let age = fs::metadata(path).and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+    age.is_some_and(|age| age > KEPT_FOR && (age > LONGEST_JOB || !may_run()))
 }
 
 /// For a site's log, where no user would come across them.
@@ -122,9 +157,4 @@ pub fn remove_expired_folders(place: &Path) {
     for folder in rescue_folders_in(place).into_iter().filter(|folder| is_expired(folder)) {
         let _ = fs::remove_dir_all(folder);
     }
-}
-
-pub fn with_counters<T>(path: &Path, read: impl FnOnce(&Counters) -> Result<T, Damage>) -> Result<T, Damage> {
-    let bytes = fs::read(path).map_err(|error| Damage::Unreadable(error.kind()))?;
-    read(&Counters::parse(&[&bytes])?)
 }

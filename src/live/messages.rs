@@ -1,10 +1,9 @@
 //! A rank's messages, by their destinations.
-#![forbid(unsafe_code)]
 
 use std::collections::BTreeMap;
 
 use super::counters::Counters;
-use super::layout::{Counter, PeerRecord};
+use crate::counters::layout::{Counter, PeerRecord};
 use crate::profile::{Bytes, Traffic, WorldRank};
 
 /// The message matrix holds about this many pairs, so that an all-to-all pattern cannot make a
@@ -15,10 +14,10 @@ const FEWEST_PEERS: usize = 32;
 /// In rising order of destination, and those in no pair.
 type Messages = (Vec<(WorldRank, Traffic)>, Traffic);
 
-impl Counters<'_> {
+impl Counters {
     pub(super) fn peer(&self, rank_plus_one: &Counter) -> Option<WorldRank> {
         let rank = u32::try_from(rank_plus_one.get().checked_sub(1)?).ok();
-        rank.filter(|&rank| rank < self.description.run.size).map(WorldRank)
+        rank.filter(|&rank| rank < self.description.size).map(WorldRank)
     }
 
     pub(super) fn messages(&self) -> Messages {
@@ -27,7 +26,7 @@ impl Counters<'_> {
             let traffic = Traffic { messages: peer.messages.get(), bytes: Bytes(peer.bytes.get()) };
             *by_peer.entry(self.peer(&peer.rank)).or_default() += traffic;
         }
-        heaviest(by_peer, self.description.run.size)
+        heaviest(by_peer, self.description.size)
     }
 }
 

@@ -1,21 +1,23 @@
-//! A rank's live counters: flat records in a mapped file, which outlast a killed process.
-//!
-//! The rank itself reads them at `MPI_Finalize` with the same code as `recover` and `top` do from
-//! outside, so a recovered report is made exactly as a usual one is.
+//! Reads ranks' counters, and makes a profile of them. A usual end, a job of sessions, `recover`
+//! and `top` differ only in how the counters reach an [`Assembly`].
+#![forbid(unsafe_code)]
 
+mod assembly;
 mod counters;
 mod files;
+mod frames;
 mod jobs;
-mod latency;
-pub mod layout;
 pub mod leftovers;
 mod messages;
 mod rank;
+mod sites;
 mod symbols;
 mod timeline;
 mod unfinished;
 
-pub use counters::{Closing, Counters, Damage, Description, Fate};
-pub use jobs::{Job, Leftover};
-pub use rank::Observation;
-pub use symbols::{Addresses, Symbols};
+pub use assembly::Assembly;
+pub use counters::{Counters, Damage, Observation, run_of};
+pub use frames::read_frame;
+pub use jobs::Job;
+pub use leftovers::Leftover;
+pub use symbols::Symbols;

@@ -1,7 +1,8 @@
 //! Names the places in a program: function, file and line.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -9,54 +10,63 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
-use serde::{Deserialize, Serialize};
+use object::read::elf::{ElfFile64, Sym};
+use object::{Endianness, Object, ObjectSection, ReadCache, ReadRef};
 
 use crate::profile::{Frame, text_of};
 
 const DEBUG_ROOT: &str = "/usr/lib/debug";
-const RUNNING: &str = "/proc/self/exe";
 
 /// An executable or a library, as it was loaded.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Module {
     pub path: Vec<u8>,
     pub build_id: Vec<u8>,
 }
 
-/// Return addresses, as offsets in their modules.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Addresses(BTreeMap<Module, BTreeSet<u64>>);
+/// Reads each module once, when it is first asked about. One that is gone, or was rebuilt since,
+/// gives offsets only. The default reads none.
+#[derive(Default)]
+pub struct Symbols {
+    modules: Option<RefCell<HashMap<Module, Names>>>,
+    /// The folder in `/proc` of a rank that is alive on this node.
+    process: Option<PathBuf>,
+}
 
-/// The frames at each address: more than one where the caller was inlined.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Symbols(BTreeMap<Module, BTreeMap<u64, Vec<Frame>>>);
-
-impl Addresses {
-    pub(super) fn insert(&mut self, module: Module, offset: u64) {
-        self.0.entry(module).or_default().insert(offset);
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        for (module, offsets) in other.0 {
-            self.0.entry(module).or_default().extend(offsets);
-        }
-    }
-
-    /// Reads each module once. One that is gone, or was rebuilt since, gives offsets only.
-    pub fn resolve(self) -> Symbols {
-        let named = self.0.into_iter().filter_map(|(module, offsets)| {
-            let frames = module.name(&offsets)?;
-            Some((module, frames))
-        });
-        Symbols(named.collect())
-    }
+#[derive(Default)]
+struct Names {
+    /// The separate debug file first, if there is one.
+    binaries: Vec<Binary>,
+    lines: Option<Loader>,
+    /// By offset.
+    known: HashMap<u64, Vec<Frame>>,
 }
 
 impl Symbols {
-    pub(super) fn frames(&self, module: &Module, offset: u64) -> Vec<Frame> {
-        let known = self.0.get(module).and_then(|frames| frames.get(&offset));
-        known.cloned().unwrap_or_else(|| vec![module.unnamed(offset)])
+    /// `rank` is the process id of one that is alive on this node.
+    pub fn from_files(rank: Option<u32>) -> Self {
+        Self { modules: Some(RefCell::default()), process: rank.map(|pid| format!("/proc/{pid}").into()) }
+    }
+
+    /// The frames at a return address: more than one where the caller was inlined.
+    pub(super) fn frames(&self, module: Module, offset: u64) -> Vec<Frame> {
+        let Some(mut modules) = self.modules.as_ref().map(RefCell::borrow_mut) else {
+            return vec![module.unnamed(offset)];
+        };
+        if !modules.contains_key(&module) {
+            modules.insert(module.clone(), module.read(self.process.as_deref()).unwrap_or_default());
+        }
+        let Names { binaries, lines, known } = modules.get_mut(&module).expect("it was just added");
+        let name = || {
+            // A return address may already belong to the next line.
+            let (call, mut outermost) = (offset.saturating_sub(1), module.unnamed(offset));
+            if let Some(symbol) = binaries.iter().find_map(|binary| binary.function_at(call)) {
+                outermost.symbol = demangled(&symbol);
+            }
+            let frames = lines.as_ref().map(|lines| source_frames(lines, call, &outermost));
+            frames.filter(|frames| !frames.is_empty()).unwrap_or_else(|| vec![outermost])
+        };
+        known.entry(offset).or_insert_with(name).clone()
     }
 }
 
@@ -70,68 +80,82 @@ impl Module {
         Frame { symbol: format!("{module}+{offset:#x}"), module, ..Frame::default() }
     }
 
-    fn name(&self, offsets: &BTreeSet<u64>) -> Option<BTreeMap<u64, Vec<Frame>>> {
-        // A return address may already belong to the next line.
-        let call_before = |offset: u64| offset.saturating_sub(1);
-        let open = |path| self.open(path, offsets.iter().copied().map(call_before));
-        let binary = self.places().find_map(open)?;
+    fn read(&self, process: Option<&Path>) -> Option<Names> {
+        let open = |path| Binary::open(path, &self.build_id);
+        let binary = self.places(process).find_map(open)?;
         let mut debug_files = binary.debug_files(self).into_iter().filter(|_| !binary.has_lines);
         // Without a build id, only the link's checksum tells a stale file.
         let fits =
             |path: &Path| !self.build_id.is_empty() || checksum(path) == binary.link.as_ref().map(|it| it.1);
         let separate = debug_files.find_map(|path| open(path).filter(|file| fits(&file.path)));
-        let described = separate.as_ref().unwrap_or(&binary);
-        let lines = described.has_lines.then(|| Loader::new(&described.path).ok()).flatten();
-
-        let frames_at = |offset: u64| {
-            let call = call_before(offset);
-            let mut outermost = self.unnamed(offset);
-            if let Some(symbol) = described.symbols.get(&call).or_else(|| binary.symbols.get(&call)) {
-                outermost.symbol = demangled(symbol);
-            }
-            let frames = lines.as_ref().map(|lines| source_frames(lines, call, &outermost));
-            frames.filter(|frames| !frames.is_empty()).unwrap_or_else(|| vec![outermost])
-        };
-        Some(offsets.iter().map(|&offset| (offset, frames_at(offset))).collect())
+        let binaries: Vec<_> = separate.into_iter().chain([binary]).collect();
+        let lines = binaries[0].has_lines.then(|| Loader::new(&binaries[0].path).ok()).flatten();
+        Some(Names { binaries, lines, known: HashMap::new() })
     }
 
-    /// Where the module may be read. The running executable stays readable when its file is replaced.
-    fn places(&self) -> impl Iterator<Item = PathBuf> {
+    /// Where the module may be read. A running executable stays readable when its file is replaced.
+    fn places(&self, process: Option<&Path>) -> impl Iterator<Item = PathBuf> + use<> {
         let deleted = [&self.path[..], b" (deleted)"].concat();
         let is_mapped =
             |maps: Vec<u8>| maps.split(|&byte| byte == b'\n').any(|line| line.ends_with(&deleted));
-        // Without a build id, only this process's own mappings tell that the file is a newer one.
+        // Without a build id, only a rank's own mappings tell that the file is a newer one.
         let has_id = !self.build_id.is_empty();
-        let is_at_path = has_id || !fs::read("/proc/self/maps").is_ok_and(is_mapped);
-        let is_running =
-            has_id || fs::read_link(RUNNING).is_ok_and(|path| path.as_os_str().as_bytes() == deleted);
-        [is_at_path.then(|| self.path().into()), is_running.then(|| RUNNING.into())].into_iter().flatten()
-    }
-
-    /// The file at `path`, if it is of this module's build.
-    fn open(&self, path: PathBuf, calls: impl Iterator<Item = u64>) -> Option<Binary> {
-        let contents = ReadCache::new(File::open(&path).ok().filter(|_| path.is_file())?);
-        let file = object::File::parse(&contents).ok()?;
-        if file.build_id().ok().flatten().unwrap_or_default() != self.build_id {
-            return None;
-        }
-        let symbols = functions_at(&file, calls);
-        let link =
-            file.gnu_debuglink().ok().flatten().map(|(name, sum)| (OsStr::from_bytes(name).into(), sum));
-        Some(Binary { has_lines: file.has_debug_symbols(), path, link, symbols })
+        let is_at_path = has_id || !process.is_some_and(|it| fs::read(it.join("maps")).is_ok_and(is_mapped));
+        let is_it = |running: &PathBuf| {
+            has_id || fs::read_link(running).is_ok_and(|it| it.as_os_str().as_bytes() == deleted)
+        };
+        is_at_path
+            .then(|| self.path().into())
+            .into_iter()
+            .chain(process.map(|it| it.join("exe")).filter(is_it))
     }
 }
 
 struct Binary {
     path: PathBuf,
+    contents: ReadCache<File>,
     has_lines: bool,
     /// The name and the checksum of its separate debug file.
     link: Option<(PathBuf, u32)>,
-    /// The function at each address that was asked for.
-    symbols: BTreeMap<u64, String>,
+    /// The address and size of each function, and where its name lies in the file. A library may
+    /// have 100,000, so a name is read only when it is needed.
+    functions: Vec<((u64, u64), std::ops::Range<u64>)>,
 }
 
 impl Binary {
+    /// The file at `path`, if it is of that build.
+    fn open(path: PathBuf, build_id: &[u8]) -> Option<Self> {
+        let contents = ReadCache::new(File::open(Some(&path).filter(|path| path.is_file())?).ok()?);
+        let file = ElfFile64::<Endianness, _>::parse(&contents).ok()?;
+        if file.build_id().ok().flatten().unwrap_or_default() != build_id {
+            return None;
+        }
+        let (mut functions, order) = (Vec::new(), file.endian());
+        for table in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
+            let names = file.section_by_index(table.string_section()).ok().and_then(|it| it.file_range());
+            let Some((start, length)) = names else { continue };
+            let is_code = |kind| [object::elf::STT_FUNC, object::elf::STT_GNU_IFUNC].contains(&kind);
+            for symbol in table.iter().filter(|it| is_code(it.st_type()) && it.st_size(order) > 0) {
+                let name = start.saturating_add(symbol.st_name(order).into())..start.saturating_add(length);
+                functions.push(((symbol.st_value(order), symbol.st_size(order)), name));
+            }
+        }
+        functions.sort_unstable_by_key(|(extent, _)| *extent);
+        let link =
+            file.gnu_debuglink().ok().flatten().map(|(name, sum)| (OsStr::from_bytes(name).into(), sum));
+        Some(Self { has_lines: file.has_debug_symbols(), path, link, functions, contents })
+    }
+
+    fn function_at(&self, address: u64) -> Option<String> {
+        let before = &self.functions[..self.functions.partition_point(|((start, _), _)| *start <= address)];
+        let (nearest, _) = before.last().filter(|((start, size), _)| address - start < *size)?;
+        let aliases = before.iter().rev().take_while(|(extent, _)| extent == nearest);
+        aliases
+            .filter_map(|(_, name)| self.contents.read_bytes_at_until(name.clone(), 0).ok())
+            .max()
+            .map(text_of)
+    }
+
     /// Where debuggers look for a separate debug file: by build id, then by the linked name.
     fn debug_files(&self, module: &Module) -> Vec<PathBuf> {
         let hex: String = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
@@ -144,24 +168,6 @@ impl Binary {
             self.link.iter().flat_map(|(name, _)| folders.iter().map(move |folder| folder.join(name)));
         by_id.map(PathBuf::from).into_iter().chain(by_name).filter(|path| *path != self.path).collect()
     }
-}
-
-/// Reads only these functions' names: each is a system call, and a library may have 100,000.
-fn functions_at<'a>(file: &impl Object<'a>, addresses: impl Iterator<Item = u64>) -> BTreeMap<u64, String> {
-    let extent = |symbol: &_| (ObjectSymbol::address(symbol), ObjectSymbol::size(symbol));
-    let mut functions: Vec<_> = file
-        .symbols()
-        .chain(file.dynamic_symbols())
-        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
-        .collect();
-    functions.sort_unstable_by_key(extent);
-    let named = addresses.filter_map(|address| {
-        let before = &functions[..functions.partition_point(|symbol| symbol.address() <= address)];
-        let nearest = before.last().filter(|symbol| address - symbol.address() < symbol.size())?;
-        let aliases = before.iter().rev().take_while(|symbol| extent(symbol) == extent(nearest));
-        Some((address, text_of(aliases.filter_map(|symbol| symbol.name_bytes().ok()).max()?)))
-    });
-    named.collect()
 }
 
 fn checksum(path: &Path) -> Option<u32> {

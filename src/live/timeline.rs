@@ -1,14 +1,13 @@
 //! Joins the timelines of a rank's threads.
-#![forbid(unsafe_code)]
 
 use super::counters::Counters;
-use super::layout::{Class, Counter, ThreadRecord};
+use crate::counters::layout::{Class, Counter, ThreadRecord};
 use crate::profile::{Bytes, Function, Nanos, Tally, Timeline};
 
 /// Communication ticks, I/O ticks, communication bytes and I/O bytes.
 type Series = [Vec<u64>; 4];
 
-impl Counters<'_> {
+impl Counters {
     /// `wall` is in ticks. The bins add up to exactly the `tallies`.
     pub(super) fn timeline<'f>(
         &self,

@@ -1,16 +1,16 @@
 //! Where a rank was, if it has not reached the end of MPI.
-#![forbid(unsafe_code)]
 
-use super::counters::{Counters, Fate};
-use super::layout::{SiteRecord, ThreadRecord};
-use super::rank::{FunctionIds, Observation};
+use super::counters::{Counters, Observation};
+use super::sites::FunctionIds;
 use super::symbols::Symbols;
+use crate::counters::Fate;
+use crate::counters::layout::{SiteRecord, ThreadRecord};
 use crate::profile::{Ending, Function, Nanos, OpenCall, Unfinished};
 
 /// A thread whose latest call was a test or a probe, at most this long ago, is still polling.
 const BETWEEN_POLLS: Nanos = Nanos(100_000_000);
 
-impl Counters<'_> {
+impl Counters {
     pub(super) fn unfinished(
         &self,
         functions: &[Function],

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Nanos, RankCost, Spread, WorldRank};
+use super::{Bytes, Nanos, RankCost, SIZE_BINS, Spread, WorldRank};
 
 /// The use of one file through one layer, over all ranks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct FileUse {
 
 impl FileUse {
     /// The path of the row that holds the files past the limit.
-    pub const OTHER: &str = "(other files)";
+    pub const OTHER: &str = crate::counters::OTHER_FILES;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ pub struct Transfers {
     pub calls: u64,
     pub bytes: Bytes,
     pub time: Nanos,
-    /// Calls by size, up to each of [`SIZE_BIN_EDGES`] and then beyond.
+    /// Calls by size, up to each of [`SIZE_BIN_EDGES`](super::SIZE_BIN_EDGES) and then beyond.
     pub sizes: [u64; SIZE_BINS],
     /// Those that start after the last byte of the one before. The consecutive ones are among them.
     pub sequential: u64,
@@ -75,12 +75,6 @@ pub struct Transfers {
     /// MPI-IO calls that return a request. The calls in none of these three are independent.
     pub nonblocking: u64,
 }
-
-pub const SIZE_BINS: usize = 10;
-
-/// The largest size in each bin but the last. They are Darshan's, so that its users can compare.
-pub const SIZE_BIN_EDGES: [u64; SIZE_BINS - 1] =
-    [100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Beneath {

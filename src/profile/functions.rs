@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::meaning::{Action, Meaning, row_of};
-use super::{Bytes, Nanos, WorldRank};
+use super::{Bytes, Nanos, Tag, WorldRank};
 
 /// An index into [`Profile::functions`](super::Profile::functions).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -66,56 +66,6 @@ impl Function {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Tag {
-    #[serde(rename = "c")]
-    Collective,
-    #[serde(rename = "p")]
-    PointToPoint,
-    #[serde(rename = "w")]
-    Wait,
-    #[serde(rename = "m")]
-    Management,
-    #[serde(rename = "C")]
-    CollectiveIo,
-    #[serde(rename = "N")]
-    IndependentIo,
-    #[serde(rename = "I")]
-    Posix,
-    #[serde(rename = "<")]
-    BeneathCollectiveIo,
-    #[serde(rename = ":")]
-    BeneathIndependentIo,
-}
-
-impl Tag {
-    pub const ALL: [Self; 9] = [
-        Self::Collective,
-        Self::PointToPoint,
-        Self::Wait,
-        Self::Management,
-        Self::CollectiveIo,
-        Self::IndependentIo,
-        Self::Posix,
-        Self::BeneathCollectiveIo,
-        Self::BeneathIndependentIo,
-    ];
-
-    /// The tag as reports show it, without its brackets.
-    pub const fn letter(self) -> char {
-        ['c', 'p', 'w', 'm', 'C', 'N', 'I', '<', ':'][self as usize]
-    }
-
-    pub const fn is_communication(self) -> bool {
-        matches!(self, Self::Collective | Self::PointToPoint | Self::Wait | Self::Management)
-    }
-
-    /// Whether the calls' time and bytes are already inside those of an MPI-IO call.
-    pub const fn is_beneath(self) -> bool {
-        matches!(self, Self::BeneathCollectiveIo | Self::BeneathIndependentIo)
-    }
-}
-
 /// Transfers by power-of-two size range. Entry 0 counts those of no bytes, and entry `k` those
 /// from `2^(k-1)` to `2^k - 1` bytes. Trailing zeros are left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -123,10 +73,6 @@ impl Tag {
 pub struct SizeCounts(pub Vec<u64>);
 
 impl SizeCounts {
-    pub const fn entry_of(size: Bytes) -> usize {
-        (u64::BITS - size.0.leading_zeros()) as usize
-    }
-
     pub fn add(&mut self, other: &[u64]) {
         let used = other.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
         self.0.resize(self.0.len().max(used), 0);

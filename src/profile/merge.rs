@@ -10,12 +10,6 @@ use super::{
     Region, Site, Spread, Tag,
 };
 
-/// The children of `rank` in a binomial tree, in rising order. A child's subtree holds the ranks up
-/// to the next child.
-pub fn children_of(rank: u32, size: u32) -> impl DoubleEndedIterator<Item = u32> {
-    (0..rank.trailing_zeros().min(31)).map(move |bit| rank + (1 << bit)).filter(move |&child| child < size)
-}
-
 /// Each part costs time in proportion to its own size, so a tree and a long chain are both linear.
 #[derive(Default)]
 pub struct Merger {

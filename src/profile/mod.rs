@@ -9,14 +9,12 @@ mod files;
 mod functions;
 mod groups;
 mod head;
-mod machine;
 mod meaning;
 pub mod merge;
 mod nesting;
 mod ranks;
 mod saved;
 mod sites;
-mod units;
 mod validate;
 
 use chrono::{DateTime, FixedOffset};
@@ -26,12 +24,15 @@ pub use files::*;
 pub use functions::*;
 pub use groups::*;
 pub use head::{Head, Totals};
-pub use machine::*;
 pub use meaning::*;
 pub use ranks::*;
 pub use saved::{LoadCause, LoadError};
 pub use sites::*;
-pub use units::*;
+
+pub use crate::counters::{
+    Bytes, Ending, FabricPort, Mode, Nanos, Node, Resources, SIZE_BIN_EDGES, SIZE_BINS, Tag, TcpTraffic,
+    WorldRank, text_of,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -84,28 +85,5 @@ impl Run {
     /// The executable's name, without its folder.
     pub fn program(&self) -> Option<&str> {
         self.command.first()?.rsplit('/').next().filter(|name| !name.is_empty())
-    }
-}
-
-/// What was recorded, beside MPI-IO and the program's own POSIX I/O.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// Communication.
-    #[default]
-    Default,
-    /// Communication, and the POSIX calls beneath MPI-IO.
-    Mio,
-    /// The POSIX calls beneath MPI-IO.
-    Ios,
-}
-
-impl Mode {
-    pub fn records_communication(self) -> bool {
-        self != Self::Ios
-    }
-
-    pub fn records_beneath(self) -> bool {
-        self != Self::Default
     }
 }

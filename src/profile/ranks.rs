@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Frame, FunctionId, Mode, Nanos, Resources, Tally, TcpTraffic, WorldRank};
+use super::{Bytes, Ending, Frame, FunctionId, Mode, Nanos, Resources, Tally, TcpTraffic, WorldRank};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rank {
@@ -61,7 +61,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub const MAX_BINS: usize = 64;
+    pub const MAX_BINS: usize = crate::counters::TIMELINE_BINS;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,21 +71,6 @@ pub struct Unfinished {
     /// the timeline. A thread between two polls is in the latest, for no time. Empty if the rank
     /// was computing.
     pub open_calls: Vec<OpenCall>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    /// It left no word, as after SIGKILL or the loss of its node.
-    Unknown,
-    /// It was alive when its counters were read.
-    Running,
-    /// It exited with this status.
-    Exit(i32),
-    /// It called `MPI_Abort` with this error code.
-    Abort(i32),
-    /// This signal killed it.
-    Signal(i32),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
 
+use super::destination::{Destination, Notes};
+use super::document::{DocumentKind, PRIVATE_MODE, USUAL_STEM};
 use super::draft::{Draft, folder_of};
-use super::named::{names_beside, opens_with, paths_in};
-use super::{Destination, Kind, Notes, PRIVATE_MODE, USUAL_STEM};
-use crate::profile::{Profile, Run};
-use crate::settings::Settings;
+use super::named::{names_beside, paths_in};
+use crate::profile::{Head, Profile, Run};
 
 /// A saved profile, and whether it is in the site's log.
 pub struct Earlier {
@@ -19,23 +19,11 @@ pub struct Earlier {
 }
 
 impl Destination {
-    /// The same for a job's folder that has been moved or copied to `folder`.
-    pub fn moved_to(&self, folder: &Path) -> Self {
-        let moved = |path: &PathBuf| folder.join(path.strip_prefix(self.folder()).unwrap_or(path));
-        let settings = Settings {
-            output: self.settings.output.as_ref().map(moved),
-            log_dir: self.settings.log_dir.as_ref().map(moved),
-            folder: Some(folder.into()),
-            ..self.settings.clone()
-        };
-        Self { settings, ..self.clone() }
-    }
-
     /// The profiles that bear this job's name. Another job may share it.
     pub fn profiles_named_as(&self, run: &Run) -> Vec<Earlier> {
         let is_usual =
             |path: &PathBuf| path.file_name().is_some_and(|it| it.to_string_lossy().contains(USUAL_STEM));
-        let mut reported: Vec<_> = profiles_in(self.folder()).filter(is_usual).collect();
+        let mut reported: Vec<_> = profiles_in(&self.folder).filter(is_usual).collect();
         reported.extend(self.profiles_beside_output());
         reported.sort();
         reported.dedup();
@@ -44,17 +32,17 @@ impl Destination {
             .map(|side| (run.started + TimeDelta::minutes(side)).format("%Y/%m/%d").to_string())
             .to_vec();
         days.dedup();
-        let logged = self.settings.log_dir.iter().flat_map(|root| days.iter().map(|day| root.join(day)));
+        let logged = self.log_dir.iter().flat_map(|root| days.iter().map(|day| root.join(day)));
         let logged = logged.flat_map(|folder| profiles_in(&folder)).map(|path| (path, true));
 
         let paths = reported.into_iter().map(|path| (path, false)).chain(logged);
-        // A profile names its job in its first few words, so that no other needs to be loaded.
         paths
-            .filter(|(path, _)| opens_with(path, &run.job))
+            .filter(|(path, _)| {
+                Head::load(path).is_ok_and(|it| it.run.job == run.job && it.run.size == run.size)
+            })
             .filter_map(|(path, is_logged)| {
                 Some(Earlier { profile: Profile::load(&path).ok()?, path, is_logged })
             })
-            .filter(|earlier| earlier.profile.run.job == run.job && earlier.profile.run.size == run.size)
             .collect()
     }
 
@@ -69,11 +57,11 @@ impl Destination {
             if self.is_silent() {
                 return true;
             }
-            destination.settings.log_dir = None;
+            destination.log_dir = None;
         }
         if let Some(path) = find(false) {
             if !self.profiles_beside_output().any(|beside| beside == path) {
-                destination.settings.output = Some(path.with_extension(Kind::Report.extension()));
+                destination.output = Some(path.with_extension(DocumentKind::Report.extension()));
             }
             return destination.publish(profile) || relogged;
         }
@@ -82,7 +70,7 @@ impl Destination {
         }
         let holder = self.profiles_beside_output().find_map(|path| Profile::load(&path).ok());
         let is_overtaken = holder.as_ref().is_some_and(|holder| holder.run.started > profile.run.started);
-        if self.settings.output.is_some() && !is_overtaken {
+        if self.output.is_some() && !is_overtaken {
             // Dead jobs that share a name are recovered in any order, and each keeps its report.
             if let Some(holder) = holder.filter(|holder| !holder.run.complete) {
                 self.publish_in_series(&holder);
@@ -90,37 +78,41 @@ impl Destination {
             return destination.publish(profile) || relogged;
         }
         // Without `-o`, this only files it in the log.
-        destination.settings.output = None;
+        destination.output = None;
         let logged = destination.is_silent() && destination.publish(profile);
         self.publish_in_series(profile) || logged || relogged
     }
 
     /// Under the usual names, or numbered ones if a later job has those.
     fn publish_in_series(&self, profile: &Profile) -> bool {
-        let latest = self.folder().join(format!("{}.{}", self.usual_stem(), Kind::Profile.extension()));
-        let is_overtaken =
-            Profile::load(&latest).is_ok_and(|latest| latest.run.started > profile.run.started);
-        let settings = Settings { output: None, log_dir: None, ..self.settings.clone() };
+        let latest = self.folder.join(format!("{}.{}", self.usual_stem(), DocumentKind::Profile.extension()));
+        let is_overtaken = Head::load(&latest).is_ok_and(|latest| latest.run.started > profile.run.started);
+        let mut destination = self.clone();
+        (destination.output, destination.log_dir) = (None, None);
         // It yields to a newer report just as a spawned job does.
-        Self { settings, spawned: self.spawned || is_overtaken, ..self.clone() }.publish(profile)
+        destination.spawned |= is_overtaken;
+        destination.publish(profile)
     }
 
     /// Where `-o` may have put a profile.
     fn profiles_beside_output(&self) -> impl Iterator<Item = PathBuf> {
-        let names = self.settings.output.iter().flat_map(|output| names_beside(output, Kind::Profile));
+        let names = self.output.iter().flat_map(|output| names_beside(output, DocumentKind::Profile));
         names.filter(|path| path.is_file())
     }
 }
 
 fn profiles_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    paths_in(folder).filter(|path| path.extension().is_some_and(|it| it == Kind::Profile.extension()))
+    // Opening a FIFO would wait for ever.
+    paths_in(folder).filter(|path| {
+        path.is_file() && path.extension().is_some_and(|it| it == DocumentKind::Profile.extension())
+    })
 }
 
 fn replace_in_log(path: &Path, profile: &Profile) -> bool {
     let replaced = Draft::write(folder_of(path), PRIVATE_MODE, &|to| profile.write_json(to))
         .and_then(|mut draft| draft.replace(path));
     let mut notes = Notes::default();
-    let is_saved = notes.outcome(replaced.map(|()| Vec::new()), Kind::Profile, path);
+    let is_saved = notes.outcome(replaced.map(|()| Vec::new()), DocumentKind::Profile, path);
     let _ = io::stderr().write_all(notes.0.as_bytes());
     is_saved
 }

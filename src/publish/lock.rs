@@ -37,7 +37,6 @@ impl Lock {
     }
 
     /// Shows those who wait that the holder is alive.
-    #[cfg(feature = "cli")]
     fn renew(&self) {
         let _ = File::open(&self.0).and_then(|file| file.set_modified(std::time::SystemTime::now()));
     }
@@ -50,7 +49,6 @@ impl Drop for Lock {
 }
 
 /// Runs `work` while no other process does so for `folder`, on any node and for however long.
-#[cfg(feature = "cli")]
 pub fn in_turn<T>(folder: &Path, work: impl FnOnce() -> T) -> T {
     use std::sync::mpsc::{self, RecvTimeoutError};
     const HEARTBEAT: Duration = Duration::from_millis(250);

@@ -7,16 +7,10 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, FixedOffset, Local};
 
+use super::document::PRIVATE_MODE;
 use super::draft::{Contents, Draft, temporary_name};
-use super::{PRIVATE_MODE, shortened, system};
-
-/// Slurm, PBS, LSF, Flux, Cobalt and Grid Engine.
-const JOB_VARIABLES: [&str; 6] =
-    ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "COBALT_JOBID", "JOB_ID"];
-
-pub fn batch_job() -> Option<String> {
-    JOB_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|id| !id.is_empty()))
-}
+use super::system;
+use super::wording::shortened;
 
 /// The name of a run's profile, without its extension.
 pub fn stem(executable: &str, job: Option<&str>, started: DateTime<FixedOffset>) -> String {

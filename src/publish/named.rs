@@ -6,9 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, OFlags, access, fcntl_setfl};
+
+use super::document::{Document, DocumentKind, Saved, USUAL_MODE, USUAL_STEM};
 use super::draft::{Contents, Draft, folder_of};
 use super::lock::Lock;
-use super::{Document, Kind, Saved, USUAL_MODE, USUAL_STEM, system};
+use super::system;
 
 pub enum Named {
     /// `/dev/null`: the user wants no files.
@@ -45,7 +48,7 @@ impl Named {
             Self::Nowhere => Ok(()),
             Self::Stream(Stream::Descriptor(descriptor)) => system::duplicate(*descriptor).map(drop),
             // To open and close a FIFO would end its reader.
-            Self::Stream(Stream::Special(path)) => system::access(path, libc::W_OK),
+            Self::Stream(Stream::Special(path)) => Ok(access(path, Access::WRITE_OK)?),
             Self::File(file) => file.check(),
         }
     }
@@ -59,7 +62,8 @@ impl Stream {
                 // A FIFO that nobody reads must fail rather than hold the job up for ever.
                 let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
                 let file = OpenOptions::new().write(true).custom_flags(flags).open(path)?;
-                system::append_blocking(&file)?;
+                // Writes are to wait again.
+                fcntl_setfl(&file, OFlags::APPEND)?;
                 file
             }
         };
@@ -69,7 +73,7 @@ impl Stream {
 
 impl NamedFile {
     fn check(&self) -> io::Result<()> {
-        check_file(&self.0).and_then(|()| check_file(&self.path(Kind::Profile)))
+        check_file(&self.0).and_then(|()| check_file(&self.path(DocumentKind::Profile)))
     }
 
     pub fn save(&self, documents: &[Document]) -> io::Result<Saved> {
@@ -92,49 +96,50 @@ impl NamedFile {
 
     /// Whether the user named a page, or an earlier one would be left showing another run.
     pub fn needs_page(&self) -> bool {
-        let page = self.path(Kind::Page);
-        page == self.0 || holds(Kind::Page, &page)
+        let page = self.path(DocumentKind::Page);
+        page == self.0 || holds(DocumentKind::Page, &page)
     }
 
     /// The user's name goes to the document whose extension it has, and otherwise to the report.
     /// The others lie beside it, but never in place of a file that the user did not name, such as
     /// the input `case.json` under `-o case.out`.
-    fn path(&self, kind: Kind) -> PathBuf {
-        let has_extension = |kind: &Kind| self.0.extension().is_some_and(|it| it == kind.extension());
-        if kind == Kind::ALL.into_iter().find(has_extension).unwrap_or(Kind::Report) {
+    fn path(&self, kind: DocumentKind) -> PathBuf {
+        let has_extension = |kind: &DocumentKind| self.0.extension().is_some_and(|it| it == kind.extension());
+        if kind == DocumentKind::ALL.into_iter().find(has_extension).unwrap_or(DocumentKind::Report) {
             return self.0.clone();
         }
         let [replaced, _, aside] = names_beside(&self.0, kind);
         let beside = if self.shares_stem() { unshared_name(&self.0, kind) } else { replaced };
-        if kind != Kind::Report && is_free_for(kind, &beside) { beside } else { aside }
+        if kind != DocumentKind::Report && is_free_for(kind, &beside) { beside } else { aside }
     }
 
     /// Whether `run.json` is, or once was, the profile of another report, as of `run.1` for `run.2`.
     fn shares_stem(&self) -> bool {
-        let has_own_profile = |report: &Path| holds(Kind::Profile, &unshared_name(report, Kind::Profile));
+        let has_own_profile =
+            |report: &Path| holds(DocumentKind::Profile, &unshared_name(report, DocumentKind::Profile));
         if has_own_profile(&self.0) {
             return true;
         }
         let is_owner = |other: PathBuf| {
             other.file_stem() == self.0.file_stem()
                 && other.file_name() != self.0.file_name()
-                && holds(Kind::Report, &other)
+                && holds(DocumentKind::Report, &other)
                 && !has_own_profile(&other)
         };
-        holds(Kind::Profile, &self.0.with_extension(Kind::Profile.extension()))
+        holds(DocumentKind::Profile, &self.0.with_extension(DocumentKind::Profile.extension()))
             && paths_in(folder_of(&self.0)).any(is_owner)
     }
 }
 
 /// For `run.txt`: `run.json`, `run.txt.json` and `run_mpiprof_stats.json`.
-pub fn names_beside(named: &Path, kind: Kind) -> [PathBuf; 3] {
+pub fn names_beside(named: &Path, kind: DocumentKind) -> [PathBuf; 3] {
     let mut aside = named.file_stem().unwrap_or_default().to_owned();
     aside.push(format!("_{USUAL_STEM}.{}", kind.extension()));
     let extension = kind.extension();
     [named.with_extension(extension), named.with_added_extension(extension), named.with_file_name(aside)]
 }
 
-fn unshared_name(report: &Path, kind: Kind) -> PathBuf {
+fn unshared_name(report: &Path, kind: DocumentKind) -> PathBuf {
     let [_, added, aside] = names_beside(report, kind);
     if report.extension().is_some() { added } else { aside }
 }
@@ -159,7 +164,7 @@ fn check_file(path: &Path) -> io::Result<()> {
     if path.as_os_str().as_bytes().ends_with(b"/") || path.is_dir() {
         return Err(io::Error::from_raw_os_error(libc::EISDIR));
     }
-    match system::access(path, libc::W_OK) {
+    match access(path, Access::WRITE_OK).map_err(io::Error::from) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
         _ => Draft::empty(folder_of(&link_target(path)), USUAL_MODE).map(drop),
     }
@@ -178,24 +183,20 @@ fn draft_for(path: &Path, contents: Contents) -> io::Result<(Draft, PathBuf)> {
 
 /// Whether `path` holds nothing, or an earlier page.
 pub fn is_free_for_page(path: &Path) -> bool {
-    is_free_for(Kind::Page, path)
+    is_free_for(DocumentKind::Page, path)
 }
 
 /// Whether `path` holds nothing, or an earlier run's document.
-fn is_free_for(kind: Kind, path: &Path) -> bool {
+fn is_free_for(kind: DocumentKind, path: &Path) -> bool {
     path.metadata().map_or(true, |file| file.is_file() && file.len() == 0) || holds(kind, path)
 }
 
-fn holds(kind: Kind, path: &Path) -> bool {
-    opens_with(path, kind.mark())
-}
-
-/// Whether `path` is a file with these words near its start.
-pub fn opens_with(path: &Path, words: &str) -> bool {
+/// Whether `path` is a file with that kind's mark near its start.
+fn holds(kind: DocumentKind, path: &Path) -> bool {
     let mut start = Vec::new();
     path.is_file()
         && File::open(path).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok()
-        && String::from_utf8_lossy(&start).contains(words)
+        && String::from_utf8_lossy(&start).contains(kind.mark())
 }
 
 /// Follows links, dangling ones too, but not those that stand for descriptors.

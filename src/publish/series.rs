@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::document::{Document, DocumentKind, Saved};
 use super::draft::{Draft, exists};
 use super::lock::Lock;
-use super::{Document, Kind, Saved};
 
 pub struct Series<'a> {
     pub folder: &'a Path,
@@ -35,13 +35,13 @@ impl Series<'_> {
         documents.iter().zip(&drafts).map(place).collect()
     }
 
-    fn path(&self, number: Option<u64>, kind: Kind) -> PathBuf {
+    fn path(&self, number: Option<u64>, kind: DocumentKind) -> PathBuf {
         let number = number.map_or_else(String::new, |number| format!(".{number}"));
         self.folder.join(format!("{}{number}.{}", self.stem, kind.extension()))
     }
 
     fn is_taken(&self, number: Option<u64>) -> bool {
-        Kind::ALL.iter().any(|&kind| exists(&self.path(number, kind)))
+        DocumentKind::ALL.iter().any(|&kind| exists(&self.path(number, kind)))
     }
 
     fn free_number(&self) -> Option<u64> {
@@ -54,12 +54,12 @@ impl Series<'_> {
             let written = self.path(None, kind).metadata().and_then(|file| file.modified()).ok();
             written.zip(self.yield_since).is_some_and(|(written, since)| written >= since)
         };
-        if Kind::ALL.into_iter().any(is_recent) {
+        if DocumentKind::ALL.into_iter().any(is_recent) {
             return false;
         }
         let number = self.free_number();
         // The profile leaves last and arrives first, so no report ever lies beside another's.
-        let mut present = Kind::ALL.into_iter().rev().filter(|&kind| exists(&self.path(None, kind)));
+        let mut present = DocumentKind::ALL.into_iter().rev().filter(|&kind| exists(&self.path(None, kind)));
         present.all(|kind| fs::rename(self.path(None, kind), self.path(number, kind)).is_ok())
     }
 }

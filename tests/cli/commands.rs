@@ -1,6 +1,6 @@
 //! Help, and what all subcommands have in common.
 
-use mpiprof::settings::OPTIONS;
+use mpiprof::counters::settings::OPTIONS;
 
 use crate::sandbox::{Ran, Sandbox};
 

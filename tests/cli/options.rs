@@ -1,13 +1,10 @@
 //! From the command line and the environment to the library's settings.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
 
+use mpiprof::counters::settings::{OPTIONS, Settings};
 use mpiprof::profile::Mode;
-use mpiprof::publish::Destination;
-use mpiprof::settings::{OPTIONS, Settings};
+use mpiprof::publish::path_of;
 use proptest::prelude::*;
 
 use crate::sandbox::{Ran, Sandbox};
@@ -17,7 +14,8 @@ use crate::seeded::seeded;
 fn settings_in(environment: &str) -> Settings {
     let variables: HashMap<&str, &str> =
         environment.lines().filter_map(|line| line.split_once('=')).collect();
-    let (settings, complaints) = Settings::from_variables(|name| variables.get(name).map(Into::into));
+    let (settings, complaints) =
+        Settings::from_variables(|name| variables.get(name).map(|&value| value.into()));
     assert_eq!(complaints, [""; 0]);
     Settings { program: None, folder: None, launcher: None, ..settings }
 }
@@ -27,11 +25,11 @@ fn every_spelling_of_the_options_means_the_same() {
     let job = Sandbox::new();
     let expected = Settings {
         mode: Mode::Mio,
-        output: Some(job.path("r")),
+        output: Some(job.path("r").into_os_string().into_encoded_bytes()),
         call_depth: 16,
         split_collectives: true,
         html: true,
-        log_dir: Some(job.path("logs")),
+        log_dir: Some(job.path("logs").into_os_string().into_encoded_bytes()),
         scratch: Some("/a b".into()),
         ..Settings::default()
     };
@@ -90,13 +88,15 @@ fn a_spawned_job_gets_the_recording_options_but_not_the_reports_name() {
         Settings { mode: Mode::Ios, call_depth: 3, scratch: Some("/s".into()), ..Settings::default() };
     let parent = Settings { output: Some("/r".into()), ..child.clone() };
     let job = Sandbox::new();
-    let ran = Ran::of(job.shell(r#"mpiprof "$0" "$@" env"#).args(parent.launcher_arguments()));
+    let ran = Ran::of(
+        job.shell(r#"mpiprof "$0" "$@" env"#)
+            .args(parent.launcher_arguments().iter().map(|word| path_of(word))),
+    );
     assert_eq!(settings_in(&ran.quiet()), child);
 }
 
 fn any_settings() -> impl Strategy<Value = Settings> {
-    let path =
-        prop::collection::vec(1..=u8::MAX, 1..20).prop_map(|bytes| PathBuf::from(OsString::from_vec(bytes)));
+    let path = prop::collection::vec(1..=u8::MAX, 1..20);
     let paths = prop::array::uniform5(prop::option::of(path));
     let mode = prop::sample::select(vec![Mode::Default, Mode::Mio, Mode::Ios]);
     (mode, 1..=16_u8, any::<[bool; 2]>(), paths).prop_map(
@@ -125,8 +125,7 @@ proptest! {
     fn settings_survive_the_environment_and_serde(settings in any_settings()) {
         let variables: HashMap<_, _> = settings.variables().collect();
         prop_assert_eq!(Settings::from_variables(|name| variables[name].clone()), (settings.clone(), vec![]));
-        let destination = Destination::new(&settings, Path::new("/job"), false);
-        let bytes = postcard::to_stdvec(&destination).unwrap();
-        prop_assert_eq!(postcard::from_bytes::<Destination>(&bytes).unwrap(), destination);
+        let bytes = postcard::to_stdvec(&settings).unwrap();
+        prop_assert_eq!(postcard::from_bytes::<Settings>(&bytes).unwrap(), settings);
     }
 }

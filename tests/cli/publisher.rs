@@ -1,14 +1,15 @@
-//! Stands in for rank 0 at the end of a run, in a process of its own that a test can limit or kill.
+//! Stands in for the reporter at the end of a run, in a process of its own that a test can limit or kill.
 //!
 //! `RUN=name $PUBLISHER` publishes a profile whose command is `name`, as the `MPIPROF_*` variables
 //! say. It exits with 0 if the profile was saved, and otherwise with `UNSAVED`.
 
 use std::env;
-use std::path::Path;
 
+use mpiprof::counters::Description;
+use mpiprof::counters::settings::Settings;
+use mpiprof::process::variable;
 use mpiprof::profile::Profile;
 use mpiprof::publish::Destination;
-use mpiprof::settings::Settings;
 
 use crate::sandbox::Sandbox;
 use crate::synthetic;
@@ -26,8 +27,14 @@ extern "C" fn publish_if_asked() {
     let mut profile = synthetic::profile(2);
     profile.run.command = vec![name];
     profile.run.started = env::var("STARTED").map_or(chrono::Local::now().into(), |it| it.parse().unwrap());
-    let spawned = env::var_os("SPAWNED").is_some();
-    let destination = Destination::new(&Settings::from_environment().0, Path::new("."), spawned);
+    let here = env::current_dir().unwrap();
+    let destination = Destination::of(&Description {
+        settings: Settings::from_variables(variable).0.anchored(here.as_os_str().as_encoded_bytes()),
+        was_spawned: env::var_os("SPAWNED").is_some(),
+        batch_job: env::var("SLURM_JOB_ID").ok(),
+        ..Description::default()
+    });
+    let _harmless = mpiprof::process::HarmlessWrites::begin();
     env::set_current_dir("/").unwrap();
     if env::var_os("CHECK").is_some() {
         print!("{}", destination.check().err().unwrap_or_default());

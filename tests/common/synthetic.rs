@@ -179,7 +179,7 @@ fn function(row: &Row, ranks: Range<u32>) -> Function {
     let mut latency = std::collections::BTreeMap::new();
     ranks.clone().for_each(|rank| *latency.entry(call_time(row, rank)).or_default() += calls);
     let sizes = |bytes| {
-        let mut counts = vec![0; SizeCounts::entry_of(Bytes(bytes))];
+        let mut counts = vec![0; mpiprof::counters::size_range_of(Bytes(bytes))];
         counts.extend((bytes > 0).then_some(calls * ranks.len() as u64));
         SizeCounts(counts)
     };

@@ -172,7 +172,7 @@ fn facts_of(abi: Abi<Constant>) -> Vec<(String, Constant)> {
         }};
     }
     let macros = named!([proc_null root thread_multiple err_in_status err_pending cart graph dist_graph]
-        [in_place status_ignore statuses_ignore comm_world comm_self comm_null request_null info_null errors_return byte no_op]);
+        [in_place status_ignore statuses_ignore comm_world comm_self comm_null request_null info_null errors_return byte no_op bor]);
     let handles = ["Comm", "Datatype", "Group", "Info", "Op", "Request", "Errhandler", "Win"];
     let mut sizes: Vec<_> =
         handles.iter().map(|name| (format!("sizeof(MPI_{name})"), abi.handle_size)).collect();

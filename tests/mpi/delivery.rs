@@ -5,9 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::harness::{
-    Folder, Job, MPIPROF, Mpi, PING, Program, Table, install_library, load_profile, on_each_mpi,
-};
+use crate::harness::{Folder, Job, MPIPROF, Mpi, PING, Table, install_library, load_profile, on_each_mpi};
 
 /// The job without the launcher, with the library installed in that folder.
 fn preloaded_by_hand(job: Job, installed: &Folder) -> Job {
@@ -70,20 +68,6 @@ fn two_jobs_that_end_together_keep_both_reports() {
         sizes.sort_unstable();
         assert_eq!(sizes, [10_001, 20_003]);
     });
-}
-
-#[test]
-fn rank_0_says_what_it_waits_for_when_only_some_ranks_are_profiled() {
-    // All start at once, since each must wait ten seconds.
-    let start = |mpi: Mpi| {
-        let program = Program::new("ping.c").build(mpi);
-        mpi.job("ping.c").ranks(1).wrapper(["nice"]).args([":", "-n", "1", "nice"]).args([program]).start()
-    };
-    for mut job in Mpi::chosen().into_iter().map(start).collect::<Vec<_>>() {
-        job.wait_until(|job| {
-            job.stderr().lines().any(|line| line.starts_with("mpiprof") && line.contains("wait"))
-        });
-    }
 }
 
 #[test]

@@ -22,7 +22,6 @@ mod known_answers;
 mod languages;
 mod network;
 mod other_tools;
-mod own_bugs;
 mod per_file;
 mod random;
 mod recovery;

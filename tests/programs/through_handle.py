@@ -15,7 +15,7 @@ if how == "mixed":
     importlib.import_module("mpi4py.MPI")
 library = ctypes.CDLL(os.environ["MPI4PY_LIBMPI"], ctypes.RTLD_GLOBAL)
 mpi = ctypes.CDLL(None) if how == "global" else library
-byte, bitwise_or, world = (
+byte, bor, world = (
     ctypes.byref(ctypes.c_char.in_dll(library, f"ompi_mpi_{name}")) for name in ("byte", "op_bor", "comm_world")
 )
 sent, received = ctypes.create_string_buffer(SIZE), ctypes.create_string_buffer(SIZE)
@@ -23,6 +23,6 @@ sent, received = ctypes.create_string_buffer(SIZE), ctypes.create_string_buffer(
 if how != "mixed":
     assert mpi.MPI_Init(None, None) == 0
 for _ in range(7):
-    assert mpi.MPI_Allreduce(sent, received, SIZE, byte, bitwise_or, world) == 0
+    assert mpi.MPI_Allreduce(sent, received, SIZE, byte, bor, world) == 0
 if how != "mixed":
     assert mpi.MPI_Finalize() == 0

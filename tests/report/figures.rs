@@ -113,7 +113,7 @@ fn percentiles_come_from_the_counts_and_never_pass_the_longest() {
 #[test]
 fn size_ranges_hold_the_sizes_that_are_counted_in_them() {
     for size in [0, 1, 2, 3, 16383, 16384, u64::MAX].map(Bytes) {
-        let (smallest, largest) = functions::size_range(SizeCounts::entry_of(size));
+        let (smallest, largest) = functions::size_range(mpiprof::counters::size_range_of(size));
         assert!(smallest <= size && size <= largest && largest.0 / 2 <= smallest.0, "{size:?}");
     }
 }

@@ -1,6 +1,7 @@
 //! Joining the ranks' parts gives the profile of the whole job, however they are grouped.
 
-use mpiprof::profile::merge::{Merger, children_of};
+use mpiprof::counters::stream::{children_of, parent_of};
+use mpiprof::profile::merge::Merger;
 use mpiprof::profile::{Profile, Spread};
 use proptest::prelude::*;
 
@@ -45,8 +46,22 @@ proptest! {
     #![proptest_config(seeded(12))]
 
     #[test]
-    fn the_tree_of_any_size_gives_the_whole_job(size in 1u32..70) {
+    fn the_tree_of_any_size_gives_the_whole_job(size in 1u32..400) {
         assert_same(subtree(0, size), joined([synthetic::profile(size)]));
+    }
+
+    #[test]
+    fn the_tree_visits_each_rank_once_and_in_order(size in 1u32..40_000) {
+        fn visit(rank: u32, size: u32, visited: &mut Vec<u32>) {
+            visited.push(rank);
+            for child in children_of(rank, size) {
+                assert_eq!(parent_of(child), Some(rank));
+                visit(child, size, visited);
+            }
+        }
+        let mut visited = Vec::new();
+        visit(0, size, &mut visited);
+        prop_assert!(visited.into_iter().eq(0..size) && parent_of(0).is_none());
     }
 
     #[test]

@@ -8,16 +8,19 @@ mod refusal;
 mod unpack;
 
 use std::ffi::{CString, OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 use std::{env, io, ptr};
 
-use super::arguments::USAGE;
-use crate::profile::text_of;
-use crate::publish::{Destination, cause, shown};
-use crate::settings::Settings;
+use super::outcome::{complain, is_same_file};
+use crate::counters::Description;
+use crate::counters::settings::Settings;
+use crate::counters::text_of;
+use crate::publish::{Destination, path_of, shown};
 pub use refusal::Refusal;
 pub use unpack::library_draft;
+
+pub const USAGE: &str = "mpiexec -np N mpiprof PROGRAM";
 
 pub struct Launch {
     pub settings: Settings,
@@ -51,21 +54,20 @@ impl Launch {
         program::check_preloadable(path)?;
         let name = path.file_stem().unwrap_or_default();
         if name == "mpiexec" || name == "mpirun" {
-            super::complain(&format!("ranks on other nodes may go unprofiled; the order is {USAGE}"));
+            complain(&format!("ranks on other nodes may go unprofiled; the order is {USAGE}"));
         }
         let settings = self.completed_settings();
         // Only rank 0 writes the report. The other nodes need not see its folder.
         if let Some(output) = &settings.output
-            && crate::machine::is_first_rank()
+            && crate::process::is_first_rank()
             && !self.spawned
         {
-            check_output(&settings, output, path).map_err(|line| Refusal::new(1, line))?;
+            check_output(&settings, &path_of(output), path).map_err(|line| Refusal::new(1, line))?;
         }
         let library = unpack::unpacked_library().map_err(|line| Refusal::new(1, line))?;
         let preload = ("LD_PRELOAD", Some(preload_list(&library)));
-        for (name, value) in
-            settings.variables().chain([preload, ("ASAN_OPTIONS", Some(sanitizer_options()))])
-        {
+        let variables = settings.variables().map(|(name, value)| (name, value.map(OsString::from_vec)));
+        for (name, value) in variables.chain([preload, ("ASAN_OPTIONS", Some(sanitizer_options()))]) {
             // SAFETY: the launcher starts no thread that could read the environment meanwhile.
             unsafe { value.map_or_else(|| env::remove_var(name), |value| env::set_var(name, value)) };
         }
@@ -74,15 +76,16 @@ impl Launch {
 
     /// The program may be a script that changes folder before it starts the real one.
     fn completed_settings(&self) -> Settings {
-        let absolute = |path: &Option<_>| path.clone().map(|path| std::path::absolute(&path).unwrap_or(path));
-        Settings {
-            output: absolute(&self.settings.output),
-            log_dir: absolute(&self.settings.log_dir),
-            scratch: absolute(&self.settings.scratch),
+        let bytes = |path: io::Result<PathBuf>| path.ok().map(|path| path.into_os_string().into_vec());
+        let settings = Settings {
             program: Path::new(&self.program).file_name().map(|name| text_of(name.as_bytes())),
-            folder: env::current_dir().ok(),
-            launcher: env::current_exe().ok(),
+            folder: None,
+            launcher: bytes(env::current_exe()),
             ..self.settings.clone()
+        };
+        match bytes(env::current_dir()) {
+            Some(here) => settings.anchored(&here),
+            None => settings,
         }
     }
 
@@ -100,10 +103,10 @@ impl Launch {
 }
 
 fn check_output(settings: &Settings, output: &Path, program: &Path) -> Result<(), String> {
-    if super::is_same_file(output, program) {
+    if is_same_file(output, program) {
         return Err(format!("-o {} would replace the program", shown(output)));
     }
-    Destination::new(settings, Path::new("."), false).check()
+    Destination::of(&Description { settings: settings.clone(), ..Description::default() }).check()
 }
 
 /// We go first, so that another tool's own MPI calls are not counted as the program's. A copy of
@@ -131,8 +134,4 @@ fn sanitizer_options() -> OsString {
         None => {}
     }
     options
-}
-
-fn describe(path: &Path, error: &io::Error) -> String {
-    format!("{}: {}", shown(path), cause(error))
 }

@@ -10,9 +10,12 @@ use std::path::{Path, PathBuf};
 use object::elf::{self, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{Endianness, ReadCache, ReadRef};
+use rustix::fs::{Access, StatVfsMountFlags, access, getxattr};
 
-use super::{Refusal, describe, unpack};
-use crate::publish::{shown, system};
+use super::refusal::Refusal;
+use super::unpack;
+use crate::process::user_id;
+use crate::publish::{described, shown};
 
 /// The statuses that shells give.
 const CANNOT_RUN: u8 = 126;
@@ -47,12 +50,12 @@ fn check_executable(path: &Path) -> io::Result<()> {
     } else {
         "not executable (permission denied)"
     };
-    system::access(path, libc::X_OK).map_err(|_| io::Error::other(why))
+    access(path, Access::EXEC_OK).map_err(|_| io::Error::other(why))
 }
 
 fn cannot_run(path: &Path, error: &io::Error) -> Refusal {
     let status = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };
-    Refusal::new(status, format!("cannot run {}", describe(path, error)))
+    Refusal::new(status, format!("cannot run {}", described(path, error)))
 }
 
 /// `exec` says "no such file" of a script that exists, when its interpreter does not.
@@ -122,22 +125,16 @@ fn linkage_fault<'a>(file: impl ReadRef<'a>) -> Option<&'static str> {
 fn privilege_fault(path: &Path) -> Option<&'static str> {
     let file = path.metadata().ok()?;
     let has = |bits| file.mode() & bits == bits;
-    let name = system::c_path(path).ok()?;
-    // SAFETY: the names are C strings, and with a size of 0 nothing is written.
-    let (group, capabilities) = unsafe {
-        (
-            libc::getgid(),
-            libc::getxattr(name.as_ptr(), c"security.capability".as_ptr(), std::ptr::null_mut(), 0),
-        )
-    };
-    let fault = if has(libc::S_ISUID) && file.uid() != system::user_id() {
+    let group = rustix::process::getgid().as_raw();
+    let has_capabilities = getxattr(path, "security.capability", &mut [0; 0]).is_ok_and(|size| size > 0);
+    let fault = if has(libc::S_ISUID) && file.uid() != user_id() {
         "it is set-uid, so the loader preloads nothing into it; profile a plain copy"
     } else if has(libc::S_ISGID | libc::S_IXGRP) && file.gid() != group {
         "it is set-gid, so the loader preloads nothing into it; profile a plain copy"
-    } else if capabilities > 0 && system::user_id() != 0 {
+    } else if has_capabilities && user_id() != 0 {
         "it has file capabilities, so the loader preloads nothing into it; profile a plain copy"
     } else {
         return None;
     };
-    (!unpack::is_mounted_with(path, libc::ST_NOSUID)).then_some(fault)
+    (!unpack::is_mounted_with(path, StatVfsMountFlags::NOSUID)).then_some(fault)
 }

@@ -1,11 +1,10 @@
 //! Ends a job that cannot start with one line, however many ranks found the same fault.
 
 use std::io::Write;
-use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
-use crate::cli::complain;
-use crate::machine::is_first_rank;
+use crate::cli::outcome::complain;
+use crate::process::is_first_rank;
 use crate::publish::system;
 
 /// How long the other ranks leave it to rank 0 to speak and end the job.
@@ -44,20 +43,10 @@ impl Refusal {
 fn abort_hydra_job(status: u8) -> Option<()> {
     let mut launcher = system::duplicate(std::env::var("PMI_FD").ok()?.parse().ok()?).ok()?;
     // A script between the launcher and us may want to go on.
-    if peer_process(launcher.as_raw_fd())? != std::os::unix::process::parent_id() {
+    if Some(rustix::net::sockopt::socket_peercred(&launcher).ok()?.pid) != rustix::process::getppid() {
         return None;
     }
     // It drops output that it has not yet passed on.
     std::thread::sleep(Duration::from_millis(100));
     launcher.write_all(format!("cmd=abort exitcode={status}\n").as_bytes()).ok()
-}
-
-fn peer_process(socket: RawFd) -> Option<u32> {
-    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
-    let mut size = size_of_val(&peer) as libc::socklen_t;
-    // SAFETY: `size` is that of `peer`.
-    let status = unsafe {
-        libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
-    };
-    (status == 0).then_some(peer.pid.cast_unsigned())
 }

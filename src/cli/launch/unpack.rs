@@ -1,15 +1,16 @@
 //! Puts the embedded library where the loader can map it and no other user can change it.
 
 use std::fs::{self, DirBuilder, Permissions};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::describe;
+use rustix::fs::StatVfsMountFlags;
+
+use crate::process::{HarmlessWrites, user_id};
+use crate::publish::described;
 use crate::publish::draft::Draft;
-use crate::publish::system::{self, HarmlessWrites};
 
 pub static LIBRARY: &[u8] = include_bytes!(env!("EMBEDDED_LIBRARY"));
 
@@ -36,7 +37,7 @@ pub fn unpacked_library() -> Result<PathBuf, String> {
     for place in places.into_iter().flatten() {
         match unpack_in(&place) {
             Ok(library) => return Ok(library),
-            Err(error) => faults.push(describe(&place, &error)),
+            Err(error) => faults.push(described(&place, &error)),
         }
     }
     Err(format!("nowhere to unpack the library; set TMPDIR to a folder of your own ({})", faults.join("; ")))
@@ -48,13 +49,13 @@ fn unpack_in(place: &Path) -> io::Result<PathBuf> {
     if place.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)) {
         return Err(io::Error::other("LD_PRELOAD cannot name such a path"));
     }
-    if is_mounted_with(&place, libc::ST_NOEXEC) {
+    if is_mounted_with(&place, StatVfsMountFlags::NOEXEC) {
         return Err(io::Error::other("mounted noexec"));
     }
     if !place.ancestors().all(protects_its_entries) {
         return Err(io::Error::other("other users can replace what is there"));
     }
-    let folder = place.join(format!("mpiprof-lib-{}", system::user_id()));
+    let folder = place.join(format!("mpiprof-lib-{}", user_id()));
     match DirBuilder::new().mode(0o700).create(&folder) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
         _ => {}
@@ -62,7 +63,7 @@ fn unpack_in(place: &Path) -> io::Result<PathBuf> {
     if !folder.symlink_metadata().is_ok_and(|it| it.is_dir() && is_only_ours(&it)) {
         return Err(io::Error::other("mpiprof's folder there is not yours alone"));
     }
-    let library = folder.join(format!("libmpiprof-{}.so", content_hash()));
+    let library = folder.join(concat!("libmpiprof-", env!("EMBEDDED_LIBRARY_HASH"), ".so"));
     let is_whole = || {
         let file = library.symlink_metadata();
         file.is_ok_and(|it| it.is_file() && is_only_ours(&it) && it.len() == LIBRARY.len() as u64)
@@ -89,27 +90,17 @@ pub fn library_draft(folder: &Path, mode: u32) -> io::Result<Draft> {
     Ok(draft)
 }
 
-fn content_hash() -> String {
-    // build.rs knows the hash of a library that it built, but not of a prebuilt one.
-    let hashed = || format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(LIBRARY));
-    option_env!("EMBEDDED_LIBRARY_HASH").map_or_else(hashed, Into::into)
-}
-
 fn is_only_ours(file: &fs::Metadata) -> bool {
-    file.uid() == system::user_id() && file.mode() & OTHERS_MAY_WRITE == 0
+    file.uid() == user_id() && file.mode() & OTHERS_MAY_WRITE == 0
 }
 
 fn protects_its_entries(folder: &Path) -> bool {
     folder.metadata().is_ok_and(|it| {
-        [0, UNMAPPED_USER, system::user_id()].contains(&it.uid())
+        [0, UNMAPPED_USER, user_id()].contains(&it.uid())
             && (it.mode() & OTHERS_MAY_WRITE == 0 || it.mode() & libc::S_ISVTX != 0)
     })
 }
 
-pub fn is_mounted_with(path: &Path, flag: libc::c_ulong) -> bool {
-    let mut mount = std::mem::MaybeUninit::uninit();
-    // SAFETY: `path` is a C string, and `mount` is read only once it has been filled in.
-    system::c_path(path).is_ok_and(|path| unsafe {
-        libc::statvfs(path.as_ptr(), mount.as_mut_ptr()) == 0 && mount.assume_init().f_flag & flag != 0
-    })
+pub fn is_mounted_with(path: &Path, flag: StatVfsMountFlags) -> bool {
+    rustix::fs::statvfs(path).is_ok_and(|mount| mount.f_flag.contains(flag))
 }

@@ -6,31 +6,24 @@
 
 mod folder;
 mod node;
+mod progress;
 mod report;
 
 use std::path::Path;
 
 use super::leftover_places::{Hints, distinct};
-use super::{AlreadyTold, Outcome, complain};
-use crate::live::{Damage, Job, leftovers};
-use crate::machine;
-use crate::publish::shown;
+use super::outcome::{AlreadyTold, Outcome, complain};
+use super::rescue_folder::remove_all;
+use crate::process;
+use crate::publish::{path_of, shown};
 use crate::report::format;
 use node::Node;
+use progress::{Progress, is_launched};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     hints: Hints,
-}
-
-/// What has come of this run.
-#[derive(Default)]
-struct Progress {
-    found: bool,
-    reported: bool,
-    skipped: bool,
-    failed: bool,
 }
 
 impl Arguments {
@@ -39,7 +32,7 @@ impl Arguments {
         let mut progress = Progress::default();
         let mut node = Node::read(&places);
         node.collect(&mut progress);
-        let own = node.jobs.iter().map(|job| job.description().rescue_folder());
+        let own = node.jobs.iter().map(|job| path_of(&job.description().rescue_folder()));
         for folder in distinct(places.rescue_folders.iter().cloned().chain(own)) {
             folder::recover(&folder, &places, &mut node, &mut progress);
         }
@@ -60,15 +53,8 @@ impl Arguments {
     }
 }
 
-impl Progress {
-    fn skip(&mut self, path: &Path, damage: Damage) {
-        self.skipped = true;
-        complain(&format!("skipping {}: {damage}", shown(path)));
-    }
-}
-
 fn say_there_is_nothing(here: &Path, node: &Node) {
-    let host = format::visible(&machine::host()).into_owned();
+    let host = format::visible(&process::host()).into_owned();
     complain(&format!(
         "nothing to recover on {host}: no job that started in {} has left counters",
         shown(here)
@@ -78,30 +64,4 @@ fn say_there_is_nothing(here: &Path, node: &Node) {
             complain(&format!("a job that started in {} has: run `mpiprof recover` there", shown(folder)));
         }
     }
-}
-
-/// `a.out (64 ranks, started 2025-06-15 15:06:40)`
-fn name_of(job: &Job) -> String {
-    let run = &job.description().run;
-    let program = run.program().unwrap_or_default();
-    let (ranks, started) = (format::counted(run.size, "rank"), run.started.format("%Y-%m-%d %H:%M:%S"));
-    format!("{} ({ranks}, started {started})", format::visible(program))
-}
-
-/// A leftover that stays is only reported on again.
-fn remove_all(paths: impl IntoIterator<Item: AsRef<Path>>) {
-    paths.into_iter().for_each(|path| _ = std::fs::remove_file(path));
-}
-
-fn is_named_after(path: &Path, job: &Job) -> bool {
-    leftovers::job_named_in(path) == Some(&job.description().run.job)
-}
-
-/// Whether a launcher has started this run, and so perhaps others beside it. Slurm gives a batch
-/// script a rank too, but no step.
-fn is_launched() -> bool {
-    let has = |name| std::env::var_os(name).is_some();
-    let is_batch_script =
-        has("SLURM_PROCID") && !["SLURM_STEP_ID", "PMI_RANK", "PMIX_RANK"].into_iter().any(has);
-    machine::launcher_rank().is_some() && !is_batch_script
 }

@@ -1,18 +1,21 @@
 //! This node's counters, and their way to their jobs' rescue folders.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{self, DirBuilder};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Progress, name_of, remove_all};
-use crate::cli::complain;
+use super::progress::{Progress, name_of};
 use crate::cli::leftover_places::Places;
+use crate::cli::outcome::complain;
+use crate::cli::rescue_folder::remove_all;
+use crate::counters::places::{COLLECTED, RESCUED, RUNNING, WAITING};
 use crate::live::{Damage, Job, Leftover, leftovers};
+use crate::process::user_id;
 use crate::publish::draft::Draft;
-use crate::publish::system::user_id;
-use crate::publish::{cause, shown};
+use crate::publish::{cause, path_of, shown};
 
 /// A launcher may return while the ranks that it has killed are still on their way out.
 const TIME_TO_DIE: Duration = Duration::from_secs(1);
@@ -56,7 +59,7 @@ impl Node {
                 (true, true) => node.running.push(job),
                 (true, false) => node.jobs.push(job),
                 (false, true) => {}
-                (false, false) => node.other_folders.push(job.description().destination.folder().into()),
+                (false, false) => node.other_folders.push(path_of(job.description().settings.job_folder())),
             }
         }
         node
@@ -72,8 +75,8 @@ impl Node {
         }
         for job in std::mem::take(&mut self.jobs) {
             progress.found = true;
-            let folder = job.description().rescue_folder();
-            match job.ranks.iter().try_for_each(|rank| copy(&rank.path, &folder)) {
+            let folder = path_of(&job.description().rescue_folder());
+            match copy(&job, &folder) {
                 Ok(()) => {
                     remove_all(job.ranks.iter().map(|rank| &rank.path));
                     self.jobs.push(job);
@@ -89,25 +92,43 @@ impl Node {
 
 /// Whether the job started in the current folder, or is filed there.
 pub fn is_from_here(job: &Job, places: &Places) -> bool {
-    let destination = &job.description().destination;
-    [destination.folder(), destination.place_for_leftovers()]
+    let settings = &job.description().settings;
+    [settings.job_folder(), settings.place_for_leftovers()]
+        .map(path_of)
         .iter()
         .any(|folder| folder.canonicalize().is_ok_and(|folder| folder == places.here))
 }
 
-/// A dead rank's own file is its last state, so it replaces any earlier copy.
-fn copy(source: &Path, folder: &Path) -> io::Result<()> {
+/// Says in a rescue folder that this node has nothing more to add to it.
+pub fn sign_off(folder: &Path) {
+    let _ = fs::rename(leftovers::own_file(RESCUED, folder), new_collected_file(folder));
+    remove_all([RUNNING, WAITING].map(|ending| leftovers::own_file(ending, folder)));
+}
+
+fn new_collected_file(folder: &Path) -> PathBuf {
+    leftovers::own_file(&format!(".{:08x}{COLLECTED}", RandomState::new().hash_one(()) as u32), folder)
+}
+
+fn copy(job: &Job, folder: &Path) -> io::Result<()> {
+    // Another `recover` may take some of the files first.
+    let contents = |to: &mut dyn io::Write| {
+        job.ranks.iter().try_for_each(|rank| match rank.bytes() {
+            Ok(bytes) => to.write_all(&bytes),
+            Err(_) if !rank.path.exists() => Ok(()),
+            Err(damage) => Err(io::Error::other(damage)),
+        })
+    };
+    let is_taken = || !job.ranks.iter().any(|rank| rank.path.exists());
     let attempt = || {
         DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
         if folder.symlink_metadata()?.uid() != user_id() {
             return Err(io::Error::other("it belongs to another user"));
         }
-        let contents = |to: &mut dyn io::Write| io::copy(&mut File::open(source)?, to).map(drop);
-        Draft::write(folder, 0o600, &contents)?.replace(&folder.join(source.file_name().unwrap_or_default()))
+        let draft = Draft::write(folder, 0o600, &contents)?;
+        if is_taken() { Ok(()) } else { draft.add(&new_collected_file(folder)) }
     };
-    // Another `recover` may take the file first, or clear the folder away while it is still empty.
+    // It may also clear the folder away while that is still empty.
     (0..3).fold(attempt(), |outcome, _| match outcome {
-        Err(_) if !source.exists() => Ok(()),
         Err(error) if error.kind() == ErrorKind::NotFound => attempt(),
         settled => settled,
     })

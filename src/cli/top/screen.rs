@@ -10,9 +10,9 @@ use crossterm::style::{Attribute, Print, SetAttribute};
 use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
 
-use super::{FIRST_INTERVAL, Watch};
-use crate::cli::Outcome;
-use crate::machine;
+use super::watch::{FIRST_INTERVAL, Watch};
+use crate::cli::outcome::Outcome;
+use crate::process;
 use crate::report::format::{shortened, visible};
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -71,7 +71,7 @@ fn draw(lines: &[String], first_line: usize, width: usize, room: usize) -> io::R
         String::new()
     };
     let time = chrono::Local::now().format("%H:%M:%S");
-    let status = format!("mpiprof top  {}  {time}{scrolling}  q quits", visible(&machine::host()));
+    let status = format!("mpiprof top  {}  {time}{scrolling}  q quits", visible(&process::host()));
     queue!(
         frame,
         cursor::MoveTo(0, room as u16),

@@ -1,15 +1,18 @@
 //! POSIX asynchronous I/O. The bytes are known when the caller first sees that a request is done.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use super::{Access, Fd, Interface, Target, posix};
-use crate::live::layout::{Direction, FileLayer, Op};
-use crate::preload::call::{Call, Pointer, Word};
-use crate::preload::memory::Link;
-use crate::preload::recorder::{File, Site};
-use crate::preload::table::Table;
-use crate::preload::thread::{Inside, Thread, guarded};
-use crate::profile::Bytes;
+use super::access::{Access, Interface, Target};
+use super::fd::Fd;
+use super::posix;
+use crate::counters::Bytes;
+use crate::counters::layout::{Direction, FileLayer, Op};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::guard::guarded;
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::table::Table;
+use crate::preload::ground::thread::{Inside, Thread};
+use crate::preload::recorder::{Call, File, Pointer, Recorder, Site};
 
 /// glibc's `struct aiocb`, with the fields that `aio_error` and `aio_return` read.
 #[derive(Clone, Copy)]
@@ -25,7 +28,7 @@ struct Block {
     offset: u64,
 }
 
-const _: () = assert!(std::mem::offset_of!(Block, offset) == std::mem::offset_of!(libc::aiocb, aio_offset));
+const _: () = assert!(core::mem::offset_of!(Block, offset) == core::mem::offset_of!(libc::aiocb, aio_offset));
 
 #[derive(Default)]
 struct Submitted {
@@ -38,20 +41,23 @@ struct Submitted {
 /// By the address of the block.
 static SUBMITTED: Table<Submitted> = Table::new();
 
-fn block_at(address: usize) -> Option<Block> {
-    // SAFETY: the address is null, or a block that the program has handed to a function of `aio`.
-    (address != 0).then(|| unsafe { (address as *const Block).read_volatile() })
+fn block_at(block: Pointer) -> Option<Block> {
+    // SAFETY: it is null, or a block that the program has handed to a function of `aio`.
+    (!block.is_null()).then(|| unsafe { (block.address() as *const Block).read_volatile() })
 }
 
-fn blocks_in(list: Pointer, count: i32) -> impl Iterator<Item = (usize, Block)> + Clone {
+fn key_of(block: Pointer) -> (u64, u64) {
+    (block.address() as u64, 0)
+}
+
+fn blocks_in(list: Pointer, count: i32) -> impl Iterator<Item = (Pointer, Block)> + Clone {
     // SAFETY: the function itself reads as many addresses.
-    let addresses = (0..count.max(0) as usize).map(move |index| unsafe { list.get::<usize>(index) });
+    let addresses = (0..count.max(0) as usize).map(move |index| unsafe { Pointer::to(list.get(index)) });
     addresses.filter_map(|address| Some((address, block_at(address)?)))
 }
 
 pub fn submit<const N: usize>(call: Call<N>, block: Pointer, direction: Direction) -> Word {
-    let access =
-        block_at(block.address).and_then(|request| remember(call, block.address, request, direction));
+    let access = block_at(block).and_then(|request| remember(call, block, request, direction));
     run_for(call, access.map(|access| (access, direction)))
 }
 
@@ -73,22 +79,19 @@ pub fn submit_list<const N: usize>(call: Call<N>, list: Pointer, count: i32) -> 
 
 pub fn suspend<const N: usize>(call: Call<N>, list: Pointer, count: i32) -> Word {
     let awaited = blocks_in(list, count).find_map(|(address, block)| {
-        Some((
-            Access::to(Fd(block.fd), call, Interface::Posix)?,
-            SUBMITTED.get((address as u64, 0))?.direction(),
-        ))
+        Some((Access::to(Fd(block.fd), call, Interface::Posix)?, SUBMITTED.get(key_of(address))?.direction()))
     });
     run_for(call, awaited)
 }
 
 pub fn sync<const N: usize>(call: Call<N>, block: Pointer) -> Word {
-    posix::operate(call, Fd(block_at(block.address).map_or(-1, |block| block.fd)), Op::Sync)
+    posix::operate(call, Fd(block_at(block).map_or(-1, |block| block.fd)), Op::Sync)
 }
 
 /// `aio_error` and `aio_return`.
 pub fn inspect<const N: usize>(call: Call<N>, block: Pointer) -> Word {
     let result = call.forward();
-    settle(block.address);
+    settle(block);
     result
 }
 
@@ -102,15 +105,17 @@ fn run_for<const N: usize>(call: Call<N>, served: Option<(Access, Direction)>) -
 
 fn remember<const N: usize>(
     call: Call<N>,
-    address: usize,
+    address: Pointer,
     block: Block,
     direction: Direction,
 ) -> Option<Access> {
-    let key = (address as u64, 0);
-    SUBMITTED.get(key).inspect(|earlier| earlier.site.set(None));
+    let key = key_of(address);
+    if let Some(earlier) = SUBMITTED.get(key) {
+        earlier.site.set(None);
+    }
     let target = Target::of(Fd(block.fd))?;
     let access = target.access(call.caller, call.function, Interface::Posix)?;
-    let submitted = guarded(|| SUBMITTED.get_or_insert_with(key, Submitted::default))?;
+    let submitted = guarded(|guard| SUBMITTED.get_or_insert_with(guard, key, Submitted::default))?;
     submitted.file.set(Some(target.file));
     submitted.direction.store(direction as u8, Relaxed);
     submitted.site.set(Some(access.span.site));
@@ -118,14 +123,17 @@ fn remember<const N: usize>(
     Some(access)
 }
 
-fn settle(address: usize) -> Option<()> {
+fn settle(address: Pointer) -> Option<()> {
     Thread::current().inside().filter(|inside| *inside != Inside::Profiler)?;
-    let submitted = SUBMITTED.get((address as u64, 0))?;
+    let submitted = SUBMITTED.get(key_of(address))?;
     let block = block_at(address).filter(|block| block.error != libc::EINPROGRESS)?;
     let (site, direction) = (submitted.site.take()?, submitted.direction());
     let bytes = Bytes(block.result.try_into().ok().filter(|_| block.error == 0)?);
-    let layer = if site.tag.is_beneath() { FileLayer::PosixBeneath } else { FileLayer::Posix };
-    site.moved_later(direction, bytes)?.file_use(submitted.file.get()?, layer)?.moved(direction, bytes);
+    let layer = if site.tag().is_beneath() { FileLayer::PosixBeneath } else { FileLayer::Posix };
+    Recorder::credit_later(site, direction, bytes)?
+        .files
+        .of(submitted.file.get()?, layer)?
+        .moved(direction, bytes);
     Some(())
 }
 

@@ -1,16 +1,19 @@
 //! What each descriptor stands for. One that we did not see being opened is looked at on its first use.
 
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
+use rustix::fs::{self, OFlags};
+
+use super::fd::Fd;
 use super::inodes::Inode;
+use super::names;
 use super::stream::StreamWatch;
-use super::{Fd, names};
-use crate::live::layout::Counter;
-use crate::preload::memory::Link;
+use crate::counters::Bytes;
+use crate::counters::layout::Counter;
+use crate::preload::ground::guard::guarded;
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::table::{Key, Table};
 use crate::preload::recorder::File;
-use crate::preload::table::{Key, Table};
-use crate::preload::thread::guarded;
-use crate::profile::Bytes;
 
 /// Stands for an offset that others may move, so that only the kernel knows it.
 const ASK_THE_KERNEL: u64 = u64::MAX;
@@ -82,14 +85,10 @@ impl Descriptor {
 
     #[cold]
     fn appended_at(&self, fd: Fd, bytes: Bytes) -> Option<u64> {
-        // SAFETY: both calls only ask, all zeros are a valid `stat`, and the raw calls are not intercepted.
-        guarded(|| unsafe {
-            let appends = libc::syscall(libc::SYS_fcntl, fd.0, libc::F_GETFL) as i32 & libc::O_APPEND != 0;
-            self.may_append.store(appends, Ordering::Relaxed);
-            let mut status: libc::stat = std::mem::zeroed();
-            (appends && libc::syscall(libc::SYS_fstat, fd.0, &raw mut status) == 0)
-                .then(|| (status.st_size as u64).saturating_sub(bytes.0))
-        })?
+        let appends = fs::fcntl_getfl(fd.borrowed()).ok()?.contains(OFlags::APPEND);
+        self.may_append.store(appends, Ordering::Relaxed);
+        let size = appends.then(|| fs::fstat(fd.borrowed()))?.ok()?.st_size;
+        Some((size as u64).saturating_sub(bytes.0))
     }
 
     pub fn moved_to(&self, offset: u64) {
@@ -127,7 +126,23 @@ pub fn all() -> impl Iterator<Item = (Fd, &'static Descriptor)> {
 
 #[inline(always)]
 pub fn forget(fd: Fd) {
-    get(fd).inspect(|descriptor| descriptor.forget());
+    if let Some(descriptor) = get(fd) {
+        descriptor.forget();
+    }
+}
+
+/// When recording starts, or starts again with a further session: any descriptor, stream or path
+/// may have changed meanwhile. `sockets` are those that the program opened before.
+pub fn start_afresh(sockets: &[i32]) {
+    all().for_each(|(_, descriptor)| descriptor.forget());
+    names::paths_changed();
+    for &socket in sockets {
+        assign(Fd(socket), Owner::ProgramSocket, None);
+    }
+}
+
+pub fn is_programs_socket(fd: Fd) -> bool {
+    get(fd).is_some_and(|descriptor| descriptor.owner() == Owner::ProgramSocket)
 }
 
 /// For an open descriptor at offset 0.
@@ -146,7 +161,7 @@ pub fn assign(fd: Fd, owner: Owner, file: Option<&'static File>) -> Option<&'sta
 
 #[cold]
 fn add_block_for(fd: Fd) -> Option<&'static Descriptor> {
-    guarded(|| BLOCKS.get_or_insert_with(block_of(fd), Default::default));
+    guarded(|guard| BLOCKS.get_or_insert_with(guard, block_of(fd), Default::default));
     get(fd)
 }
 
@@ -154,12 +169,12 @@ fn add_block_for(fd: Fd) -> Option<&'static Descriptor> {
 #[cold]
 pub fn discover(fd: Fd) -> Option<&'static Descriptor> {
     let file = names::file_behind(fd, Inode::of_open(fd)?, None);
-    assign(fd, if file.is_some() { Owner::Program } else { Owner::Nobody }, file)
-        .inspect(|it| it.share_offset())
+    let descriptor = assign(fd, if file.is_some() { Owner::Program } else { Owner::Nobody }, file)?;
+    descriptor.share_offset();
+    Some(descriptor)
 }
 
 #[cold]
 fn kernel_offset(fd: Fd) -> Option<u64> {
-    // SAFETY: this only reads the offset. The raw call is not intercepted.
-    guarded(|| unsafe { libc::syscall(libc::SYS_lseek, fd.0, 0_i64, libc::SEEK_CUR) })?.try_into().ok()
+    fs::tell(fd.borrowed()).ok()
 }

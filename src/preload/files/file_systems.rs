@@ -1,11 +1,10 @@
 //! The kind of file system that a file is on.
 
-use std::mem::MaybeUninit;
-
-use super::Fd;
-use crate::live::layout::Id;
-use crate::preload::arena;
-use crate::preload::table::Table;
+use super::fd::Fd;
+use crate::counters::layout::Id;
+use crate::preload::ground::arena::ARENA;
+use crate::preload::ground::guard::Guard;
+use crate::preload::ground::table::Table;
 
 /// The `statfs` types of file systems that hold no data.
 const VIRTUAL: [u32; 9] = [
@@ -50,21 +49,16 @@ pub struct FileSystem {
 /// By device.
 static KNOWN: Table<Option<FileSystem>> = Table::new();
 
-/// The file system that `fd` is on, or `None` for a virtual one. Only for guarded work.
-pub fn of(fd: Fd, device: u64) -> Option<FileSystem> {
-    *KNOWN.get_or_insert_with((device, 0), || ask_kernel(fd))
+/// The file system that `fd` is on, or `None` for a virtual one.
+pub fn of(guard: &Guard, fd: Fd, device: u64) -> Option<FileSystem> {
+    *KNOWN.get_or_insert_with(guard, (device, 0), || ask_kernel(guard, fd))
 }
 
-fn ask_kernel(fd: Fd) -> Option<FileSystem> {
-    let mut found = MaybeUninit::<libc::statfs>::zeroed();
-    // SAFETY: `found` is writable, and valid as zeros if the call fails.
-    let kind = unsafe {
-        libc::fstatfs(fd.0, found.as_mut_ptr());
-        found.assume_init().f_type as u32
-    };
+fn ask_kernel(guard: &Guard, fd: Fd) -> Option<FileSystem> {
+    let kind = rustix::fs::fstatfs(fd.borrowed()).map_or(0, |found| found.f_type as u32);
     let name = FILE_SYSTEMS.iter().find(|known| known.0 == kind).map(|known| known.1);
     (!VIRTUAL.contains(&kind)).then(|| FileSystem {
-        name: name.map_or(0, |name| arena::text(name.as_bytes())),
+        name: name.map_or(0, |name| ARENA.text(guard, name.as_bytes())),
         draws_generations: matches!(name, Some("ext4" | "xfs")),
     })
 }

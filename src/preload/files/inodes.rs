@@ -1,12 +1,11 @@
 //! Asks the kernel which file a descriptor or a path leads to. No call here changes `errno`.
 
-use std::ffi::CStr;
-use std::mem::MaybeUninit;
+use core::mem::MaybeUninit;
 
-use super::Fd;
-use crate::preload::cpu::system_call;
+use super::fd::Fd;
+use crate::preload::ground::cpu::system_call;
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, PartialEq)]
 pub struct Inode {
     pub device: u64,
     number: u64,
@@ -19,18 +18,19 @@ impl Inode {
     /// `None` if it is not open.
     #[inline(always)]
     pub fn of_open(fd: Fd) -> Option<Self> {
-        if fd.0 < 0 { None } else { Self::at(fd, c"", libc::AT_EMPTY_PATH) }
+        if fd.0 < 0 { None } else { Self::at(fd, c"".as_ptr() as usize, libc::AT_EMPTY_PATH) }
     }
 
+    /// `path` is the address of a string, or any other that the program has given.
     /// Asks for no size, which a parallel file system would have to fetch from its servers.
     #[inline(always)]
-    pub fn at(dir: Fd, path: &CStr, flags: i32) -> Option<Self> {
+    pub fn at(dir: Fd, path: usize, flags: i32) -> Option<Self> {
         let mut found = MaybeUninit::<libc::statx>::uninit();
         let flags = flags & (libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW);
         let wanted = libc::STATX_TYPE | libc::STATX_INO | libc::STATX_BTIME;
         let how = flags | libc::AT_STATX_DONT_SYNC;
-        let words = [dir.0 as _, path.as_ptr() as _, how as _, wanted as _, found.as_mut_ptr() as _];
-        // SAFETY: `path` is a C string, and the kernel fills `found` when it succeeds.
+        let words = [dir.0 as _, path, how as _, wanted as _, found.as_mut_ptr() as _, 0];
+        // SAFETY: the kernel checks `path`, and fills `found` when it succeeds.
         let found = unsafe {
             match -system_call(libc::SYS_statx, words) as i32 {
                 0 => found.assume_init_ref(),
@@ -48,9 +48,9 @@ impl Inode {
 
     /// Old kernels lack `statx`, and some containers forbid it.
     #[cold]
-    fn without_statx(dir: Fd, path: &CStr, flags: i32) -> Option<Self> {
+    fn without_statx(dir: Fd, path: usize, flags: i32) -> Option<Self> {
         let mut found = MaybeUninit::<libc::stat>::uninit();
-        let words = [dir.0 as _, path.as_ptr() as _, found.as_mut_ptr() as _, flags as _, 0];
+        let words = [dir.0 as _, path, found.as_mut_ptr() as _, flags as _, 0, 0];
         // SAFETY: as for `statx`.
         let found =
             unsafe { (system_call(libc::SYS_newfstatat, words) == 0).then(|| found.assume_init_ref())? };
@@ -71,7 +71,7 @@ impl Inode {
 #[inline(always)]
 pub fn generation(fd: Fd) -> u32 {
     let mut generation = 0_u64;
-    let words = [fd.0 as _, libc::FS_IOC_GETVERSION as _, &raw mut generation as _, 0, 0];
+    let words = [fd.0 as _, libc::FS_IOC_GETVERSION as _, &raw mut generation as _, 0, 0, 0];
     // SAFETY: the request only stores a number, of at most this size.
     unsafe { system_call(libc::SYS_ioctl, words) };
     generation as u32

@@ -1,60 +1,60 @@
-//! Which file a descriptor or a path stands for. All but [`file_opened`] and [`file_behind`] is for
-//! guarded work.
+//! Which file a descriptor or a path stands for.
 //!
 //! Asking the kernel for a real path takes microseconds. So the answer is kept under the path that
 //! the program gave, and is used again once a cheaper call has shown that it is still the same file.
 
-use std::ffi::CStr;
-use std::hash::BuildHasher;
-use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::ffi::CStr;
+use core::hash::BuildHasher;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::fast::FixedState;
+use rustix::fd::AsRawFd;
 
+use super::fd::Fd;
+use super::file_systems;
 use super::inodes::{self, Inode};
-use super::{Fd, file_systems};
-use crate::live::layout::{Counter, Id, Kind};
-use crate::preload::arena;
-use crate::preload::buffer::Buffer;
-use crate::preload::memory::Link;
-use crate::preload::recorder::File;
-use crate::preload::table::{Key, Table, key_of};
-use crate::preload::thread::guarded;
-use crate::profile::FileUse;
+use crate::counters::OTHER_FILES;
+use crate::counters::layout::{Counter, Id, RecordKind};
+use crate::preload::ground::arena::ARENA;
+use crate::preload::ground::guard::{Guard, guarded};
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::real_paths::{open_for_naming, with_path_of};
+use crate::preload::ground::table::{Key, Table, key_of};
+use crate::preload::recorder::{File, Text};
 
-/// Past this many, a rank's further files count as [`FileUse::OTHER`].
+/// Past this many, a rank's further files count as [`OTHER_FILES`].
 const MOST_FILES: usize = 1 << 17;
 /// Past this many, the kernel is asked for a further file's real path at each open.
-const MOST_KNOWN: usize = 1 << 14;
+const MOST_CACHED: usize = 1 << 14;
 
 /// By [`key_of`] the real path.
 static FILES: Table<File> = Table::new();
 /// By [`key_of_given`] the path.
-static KNOWN: Table<Known> = Table::new();
+static CACHED: Table<Cached> = Table::new();
 /// Counts the calls after which a path may lead elsewhere, or a file have another name.
 static CHANGES: AtomicU64 = AtomicU64::new(0);
 
-/// Where a path last led, and two proofs of it.
+/// The cached file for a path, checked by inode or by generation.
 #[derive(Default)]
-struct Known {
+struct Cached {
     file: Link<File>,
     by_inode: Counter,
     /// 0 where the generation tells nothing.
     by_generation: Counter,
 }
 
-impl Known {
+impl Cached {
     #[inline(always)]
-    fn file_if(&self, kept: &Counter, evidence: impl std::hash::Hash) -> Option<&'static File> {
+    fn file_if(&self, kept: &Counter, evidence: impl core::hash::Hash) -> Option<&'static File> {
         let file = self.file.get()?;
-        (kept.get() == proof(file, evidence)).then_some(file)
+        (kept.get() == fingerprint(file, evidence)).then_some(file)
     }
 }
 
-/// It covers the file too, since two threads may be changing one [`Known`].
+/// It covers the file too, since two threads may be changing one [`Cached`].
 #[inline(always)]
-fn proof(file: &File, evidence: impl std::hash::Hash) -> u64 {
-    FixedState::default().hash_one((std::ptr::from_ref(file).addr(), CHANGES.load(Relaxed), evidence))
+fn fingerprint(file: &File, evidence: impl core::hash::Hash) -> u64 {
+    FixedState::default().hash_one((core::ptr::from_ref(file).addr(), CHANGES.load(Relaxed), evidence))
 }
 
 /// `None` for a path that starts from a folder whose name we do not know.
@@ -74,19 +74,19 @@ pub fn paths_changed() {
 #[inline(always)]
 pub fn file_opened(fd: Fd, dir: Fd, path: &CStr) -> Option<&'static File> {
     let key = key_of_given(dir, path);
-    let known = match key {
-        Some(key) => KNOWN.get(key),
+    let cached = match key {
+        Some(key) => CACHED.get(key),
         None => None,
     };
-    if let Some(known) = known
-        && known.by_generation.get() != 0
-        && let Some(file) = known.file_if(&known.by_generation, inodes::generation(fd))
+    if let Some(cached) = cached
+        && cached.by_generation.get() != 0
+        && let Some(file) = cached.file_if(&cached.by_generation, inodes::generation(fd))
     {
         return Some(file);
     }
     let inode = Inode::of_open(fd)?;
-    if let Some(known) = known
-        && let Some(file) = known.file_if(&known.by_inode, inode)
+    if let Some(cached) = cached
+        && let Some(file) = cached.file_if(&cached.by_inode, inode)
     {
         return Some(file);
     }
@@ -94,72 +94,58 @@ pub fn file_opened(fd: Fd, dir: Fd, path: &CStr) -> Option<&'static File> {
 }
 
 /// The file that a path leads to now. `None` if there is none, or its calls are not I/O.
-pub fn file_at(dir: Fd, path: &CStr, flags: i32) -> Option<&'static File> {
-    let (inode, key) =
-        (Inode::at(dir, path, flags).filter(|inode| inode.holds_data())?, key_of_given(dir, path));
-    let known = key.and_then(|key| KNOWN.get(key)).and_then(|known| known.file_if(&known.by_inode, inode));
-    known.or_else(|| with_opened(dir, path, |fd| file_behind(fd, inode, key))?)
+pub fn file_at(dir: Fd, path: &CStr) -> Option<&'static File> {
+    file_with(Inode::at(dir, path.as_ptr() as usize, 0)?, dir, path)
+}
+
+/// The same for an argument that may be a bad pointer. `flags` are those of `fstatat`.
+pub fn file_at_argument(dir: Fd, path: Text, flags: i32) -> Option<&'static File> {
+    let inode = Inode::at(dir, path.address(), flags)?;
+    // SAFETY: the kernel has just read it.
+    file_with(inode, dir, unsafe { path.c_str() })
+}
+
+fn file_with(inode: Inode, dir: Fd, path: &CStr) -> Option<&'static File> {
+    let key = inode.holds_data().then(|| key_of_given(dir, path))?;
+    let cached = key.and_then(|key| CACHED.get(key)).and_then(|it| it.file_if(&it.by_inode, inode));
+    cached.or_else(|| {
+        guarded(|guard| {
+            // A jump out of a signal handler must not leak the descriptor.
+            guard.hold_signals();
+            file_behind(Fd(open_for_naming(dir.borrowed(), path)?.as_raw_fd()), inode, key)
+        })?
+    })
 }
 
 /// Asks the kernel, and keeps the answer under `key`. `None` if the calls on `fd` are not I/O.
 #[cold]
 pub fn file_behind(fd: Fd, inode: Inode, key: Option<Key>) -> Option<&'static File> {
-    let ask = || {
-        let system = file_systems::of(fd, inode.device)?;
-        let named =
-            with_path_of(fd, |path| (!path.starts_with(b"/memfd:")).then(|| file_named(path, system.name)));
-        let file = named.unwrap_or_else(|| Some(file_named(FileUse::OTHER.as_bytes(), 0)))?;
-        if let Some(key) = key.filter(|&key| KNOWN.len() < MOST_KNOWN || KNOWN.get(key).is_some()) {
+    let ask = |guard: &Guard| {
+        let system = file_systems::of(guard, fd, inode.device)?;
+        let named = with_path_of(fd.0, |path| {
+            (!path.starts_with(b"/memfd:")).then(|| file_named(guard, path, system.name))
+        });
+        let file = named.unwrap_or_else(|| Some(file_named(guard, OTHER_FILES.as_bytes(), 0)))?;
+        if let Some(key) = key.filter(|&key| CACHED.has_room_for(key, MOST_CACHED)) {
             // The XFS format that has no times of birth gives one generation to many files.
             let generation =
                 if system.draws_generations && inode.birth != 0 { inodes::generation(fd) } else { 0 };
-            let known = KNOWN.get_or_insert_with(key, Known::default);
-            known.file.set(Some(file));
-            known.by_inode.set(proof(file, inode));
-            known.by_generation.set(if generation == 0 { 0 } else { proof(file, generation) });
+            let cached = CACHED.get_or_insert_with(guard, key, Cached::default);
+            cached.file.set(Some(file));
+            cached.by_inode.set(fingerprint(file, inode));
+            cached.by_generation.set(if generation == 0 { 0 } else { fingerprint(file, generation) });
         }
         Some(file)
     };
     inode.holds_data().then(|| guarded(ask))??
 }
 
-pub fn file_named(path: &[u8], file_system: Id) -> &'static File {
+pub fn file_named(guard: &Guard, path: &[u8], file_system: Id) -> &'static File {
     let key = key_of(path);
-    FILES.get(key).unwrap_or_else(|| {
-        if FILES.len() >= MOST_FILES && path != FileUse::OTHER.as_bytes() {
-            return file_named(FileUse::OTHER.as_bytes(), 0);
-        }
-        let store = || File::new(arena::store_bytes(Kind::Text, path), file_system);
-        FILES.get_or_insert_with(key, store)
+    if !FILES.has_room_for(key, MOST_FILES) && path != OTHER_FILES.as_bytes() {
+        return file_named(guard, OTHER_FILES.as_bytes(), 0);
+    }
+    FILES.get_or_insert_with(guard, key, || {
+        File::new(ARENA.store_bytes(guard, RecordKind::Text, path), file_system)
     })
-}
-
-pub fn with_real_path<T>(path: &CStr, with: impl FnOnce(&[u8]) -> T) -> Option<T> {
-    with_opened(Fd::CWD, path, |fd| with_path_of(fd, with))?
-}
-
-/// Closing such a descriptor, unlike any other, leaves the program's locks on the file alone.
-fn with_opened<T>(dir: Fd, path: &CStr, with: impl FnOnce(Fd) -> T) -> Option<T> {
-    // SAFETY: `path` is a C string. The raw calls are no points of thread cancellation.
-    let fd = unsafe { libc::syscall(libc::SYS_openat, dir.0, path.as_ptr(), libc::O_PATH | libc::O_CLOEXEC) };
-    let result = (fd >= 0).then(|| with(Fd(fd as i32)))?;
-    // SAFETY: the descriptor is our own.
-    unsafe { libc::syscall(libc::SYS_close, fd) };
-    Some(result)
-}
-
-#[inline(never)]
-fn with_path_of<T>(fd: Fd, with: impl FnOnce(&[u8]) -> T) -> Option<T> {
-    let link = Buffer::<40>::of(format_args!("/proc/thread-self/fd/{}", fd.0));
-    let mut room = MaybeUninit::<[u8; libc::PATH_MAX as usize + 1]>::uninit();
-    let start = room.as_mut_ptr().cast::<libc::c_char>();
-    // SAFETY: the call fills as many bytes as it says, and leaves room for the NUL.
-    let path = unsafe {
-        let length = libc::readlink(link.as_c_str().as_ptr(), start, libc::PATH_MAX as usize);
-        start.add(length.try_into().ok()?).write(0);
-        CStr::from_ptr(start)
-    };
-    // The kernel adds this to the name of a deleted file, but it may also be part of a name.
-    let shortened = path.to_bytes().strip_suffix(b" (deleted)");
-    Some(with(shortened.filter(|_| Inode::at(Fd::CWD, path, 0).is_none()).unwrap_or(path.to_bytes())))
 }

@@ -1,12 +1,14 @@
 //! Calls that name a file by its path. Whether such a call is I/O shows only in what it found.
 
+use super::access::{Attribution, Interface};
 use super::descriptors::{self, Owner};
-use super::{Fd, Interface, Standing, names, posix};
-use crate::live::layout::Op;
-use crate::preload::call::{Call, Text, Word};
-use crate::preload::recorder::{Depth, File, Span, Timed};
-use crate::preload::thread::{Inside, Thread, errno, guarded};
-use crate::preload::{loader, run};
+use super::fd::Fd;
+use super::{names, posix};
+use crate::counters::layout::Op;
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::loader;
+use crate::preload::ground::thread::{Inside, Thread, errno};
+use crate::preload::recorder::{self, Call, Depth, File, Span, Text, Timed};
 
 #[inline(always)]
 pub fn open<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32) -> Word {
@@ -23,7 +25,7 @@ pub fn open_through<const N: usize>(
     opened: impl FnOnce(Word) -> Fd,
 ) -> Word {
     let Some(inside) = Thread::current().inside() else { return call.forward() };
-    let Some((standing, span)) = begin(call, inside) else {
+    let Some((attribution, span)) = begin(call, inside) else {
         let result = call.forward();
         let fd = opened(result);
         if fd.0 >= 0 && matches!(inside, Inside::CollectiveIo | Inside::IndependentIo) {
@@ -42,28 +44,29 @@ pub fn open_through<const N: usize>(
         return timed.result;
     }
     // The path of an unnamed file is that of its folder.
-    let path = if flags & libc::O_TMPFILE == libc::O_TMPFILE { c"" } else { path.c_str() };
+    // SAFETY: the call has succeeded, so the kernel has read the path.
+    let path = if flags & libc::O_TMPFILE == libc::O_TMPFILE { c"" } else { unsafe { path.c_str() } };
     let file = names::file_opened(fd, dir, path);
-    let owner = if standing.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
+    let owner = if attribution.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
     if let Some(descriptor) =
         descriptors::assign(fd, if file.is_some() { owner } else { Owner::Nobody }, file)
         && (flags & libc::O_APPEND != 0 || interface == Interface::Stdio)
     {
         descriptor.share_offset();
     }
-    count(span, timed, standing, interface, file, Op::Open)
+    count(span, timed, attribution, interface, file, Op::Open)
 }
 
 /// `flags` are those of `fstatat`.
 pub fn operate<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32, op: Op) -> Word {
-    if flags & libc::AT_EMPTY_PATH != 0 && path.c_str().is_empty() {
+    if flags & libc::AT_EMPTY_PATH != 0 && (path.address() == 0 || path.starts_with(b"\0")) {
         return posix::operate(call, dir, op);
     }
-    let Some((standing, span)) = Thread::current().inside().and_then(|inside| begin(call, inside)) else {
+    let Some((attribution, span)) = Thread::current().inside().and_then(|inside| begin(call, inside)) else {
         return call.forward();
     };
     // Looking first would hide the time of a stat's look-up, but the other calls take the name away.
-    let find = || guarded(|| names::file_at(dir, path.c_str(), flags)).flatten();
+    let find = || names::file_at_argument(dir, path, flags);
     let found_before = (op != Op::Stat).then(find);
     let timed = span.measure(0, || call.forward());
     if timed.result as i32 != 0 {
@@ -73,7 +76,7 @@ pub fn operate<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32, o
     if op != Op::Stat {
         names::paths_changed();
     }
-    count(span, timed, standing, Interface::Posix, found_before.unwrap_or_else(find), op)
+    count(span, timed, attribution, Interface::Posix, found_before.unwrap_or_else(find), op)
 }
 
 pub fn change_folder<const N: usize>(call: Call<N>) -> Word {
@@ -83,31 +86,31 @@ pub fn change_folder<const N: usize>(call: Call<N>) -> Word {
 }
 
 #[inline(always)]
-fn begin<const N: usize>(call: Call<N>, inside: Inside) -> Option<(Standing, Span)> {
+fn begin<const N: usize>(call: Call<N>, inside: Inside) -> Option<(Attribution, Span)> {
     let is_from_executable =
-        || loader::containing(call.caller.return_address()).is_some_and(|it| it.path.is_empty());
-    let standing = match inside {
-        Inside::Program => Standing::PROGRAM,
-        Inside::CollectiveIo | Inside::IndependentIo if run::settings().mode.records_beneath() => {
-            Standing::beneath(inside)
+        || loader::containing(call.caller.return_address()).is_some_and(|it| it.is_executable());
+    let attribution = match inside {
+        Inside::Program => Attribution::PROGRAM,
+        Inside::CollectiveIo | Inside::IndependentIo if recorder::mode().records_beneath() => {
+            Attribution::beneath(inside)
         }
-        Inside::Mpi | Inside::FileCall if is_from_executable() => Standing::INTERRUPTING,
+        Inside::Mpi | Inside::FileCall if is_from_executable() => Attribution::INTERRUPTING,
         _ => return None,
     };
-    Some((standing, standing.span(call.caller, call.function)?))
+    Some((attribution, attribution.span(call.caller, call.function)?))
 }
 
 #[inline(always)]
 fn count(
     span: Span,
     timed: Timed,
-    standing: Standing,
+    attribution: Attribution,
     interface: Interface,
     file: Option<&File>,
     op: Op,
 ) -> Word {
     if let Some(file) = file
-        && let Some(file) = span.recorder.file_use(file, standing.layer(interface))
+        && let Some(file) = span.recorder.files.of(file, attribution.layer(interface))
     {
         span.count(timed);
         file.operated(op, timed);
@@ -117,11 +120,13 @@ fn count(
 
 /// A search for files that do not exist takes time too, though it belongs to no file.
 fn count_failure(span: Span, timed: Timed, path: Text) {
-    let is_system = || {
-        let path = path.c_str().to_bytes();
-        let is_under = |folder: &str| path.starts_with(folder.as_bytes());
-        is_under("/proc/") || is_under("/sys/") || is_under("/dev/") && !is_under("/dev/shm/")
+    // A call may fail before the kernel has looked at the path, which may then be any address.
+    let is_under = |folder: &str| match errno() {
+        // SAFETY: the kernel has searched for the path, so it has read it.
+        libc::ENOENT => unsafe { path.c_str() }.to_bytes().starts_with(folder.as_bytes()),
+        _ => path.starts_with(folder.as_bytes()),
     };
+    let is_system = || is_under("/proc/") || is_under("/sys/") || is_under("/dev/") && !is_under("/dev/shm/");
     if errno() != libc::EFAULT && !is_system() {
         span.count(timed);
     }

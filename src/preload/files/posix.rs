@@ -1,12 +1,13 @@
 //! Calls on a descriptor.
 
+use super::access::{Access, Interface, Target};
 use super::descriptors::{self, Owner};
-use super::{Access, Fd, Interface, Position, Target};
-use crate::live::layout::{Direction, Op};
-use crate::preload::call::{Call, Pointer, Word};
-use crate::preload::recorder::Timed;
-use crate::preload::thread::{Inside, Thread};
-use crate::profile::Bytes;
+use super::fd::{Fd, Position};
+use crate::counters::Bytes;
+use crate::counters::layout::{Direction, Op};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::thread::{Inside, Thread};
+use crate::preload::recorder::{Call, Pointer, Timed};
 
 #[inline(always)]
 pub fn transfer<const N: usize>(call: Call<N>, fd: Fd, direction: Direction, position: Position) -> Word {
@@ -55,7 +56,7 @@ pub fn copy<const N: usize>(
         false => Position::At(unsafe { offset.get::<i64>(0) } - moved),
     };
     if let Some(source) = source {
-        let share = if sink.is_some() { Timed::not(timed.result) } else { timed };
+        let share = if sink.is_some() { Timed::untimed(timed.result) } else { timed };
         account(source, from, Direction::Read, position(from_offset), moved, share);
     }
     if let Some(sink) = sink {
@@ -118,7 +119,9 @@ pub fn duplicate<const N: usize>(call: Call<N>, fd: Fd) -> Word {
         descriptors::forget(copy);
         if let Some(Target { descriptor, file, .. }) = Target::of(fd) {
             descriptor.share_offset();
-            descriptors::assign(copy, descriptor.owner(), Some(file)).inspect(|copy| copy.share_offset());
+            if let Some(copy) = descriptors::assign(copy, descriptor.owner(), Some(file)) {
+                copy.share_offset();
+            }
         }
     }
     result
@@ -132,7 +135,9 @@ pub fn control<const N: usize>(call: Call<N>, fd: Fd, command: i32) -> Word {
         }
         // It may turn appending on.
         libc::F_SETFL => {
-            descriptors::get(fd).inspect(|descriptor| descriptor.share_offset());
+            if let Some(descriptor) = descriptors::get(fd) {
+                descriptor.share_offset();
+            }
             call.forward()
         }
         _ => call.forward(),

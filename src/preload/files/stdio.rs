@@ -1,18 +1,23 @@
 //! Calls on a stream. glibc's own `read` and `write` beneath them are not intercepted, so the
 //! bytes count once, here.
 
+use super::access::{Access, Interface, Target};
 use super::descriptors::{self, Owner};
+use super::fd::Fd;
 use super::stream::Stream;
-use super::{Access, Fd, Interface, Target, paths, posix};
-use crate::live::layout::{Direction, Op};
-use crate::preload::call::{Call, Caller, Function, Text, Word};
-use crate::preload::recorder::{Depth, Span, Timed};
-use crate::preload::shims::FUNCTIONS;
-use crate::preload::thread::{Thread, guarded};
-use crate::profile::{Bytes, Tag};
+use super::{paths, posix};
+use crate::counters::layout::{Direction, Op};
+use crate::counters::{Bytes, Tag};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::loader::unwind::Caller;
+use crate::preload::ground::thread::Thread;
+use crate::preload::recorder::{Call, Depth, Function, Span, Text, Timed};
 
 pub fn open<const N: usize>(call: Call<N>, path: Text) -> Word {
-    paths::open_through(call, Interface::Stdio, (Fd::CWD, path), 0, |stream| Stream::at(stream).fd())
+    // SAFETY: the result is an open stream, or null.
+    paths::open_through(call, Interface::Stdio, (Fd::CWD, path), 0, |stream| {
+        unsafe { Stream::at(stream) }.fd()
+    })
 }
 
 pub fn reopen<const N: usize>(call: Call<N>, path: Text, stream: Stream) -> Word {
@@ -47,16 +52,14 @@ fn flush_all<const N: usize>(call: Call<N>) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
     catch_up_on_all(call.caller);
     let result = span.run(call).result;
-    for stream in own_streams() {
-        descriptors::get(stream.fd()).inspect(|it| it.stream.note(stream));
-    }
+    own_streams().for_each(note);
     result
 }
 
 pub fn seek<const N: usize>(call: Call<N>, stream: Stream) -> Word {
     let Some(access) = access(call, stream) else { return pass_on(call, stream) };
     let (result, watch) = (access.operate(call, Op::Seek), &access.descriptor.stream);
-    watch.position.set(guarded(|| stream.tell()).flatten().unwrap_or(0));
+    watch.position.set(stream.tell().unwrap_or(0));
     watch.pushed_back.set(0);
     watch.note(stream);
     result
@@ -82,7 +85,7 @@ pub fn transfer<const N: usize>(
     let Some(access) = access(call, stream) else { return pass_on(call, stream) };
     let timed = if most.is_some_and(|most| stream.can_buffer(direction, most)) {
         access.span.site.record.calls.add(1);
-        Timed::not(call.forward())
+        Timed::untimed(call.forward())
     } else {
         access.span.run(call)
     };
@@ -116,7 +119,8 @@ pub fn put_line<const N: usize>(call: Call<N>, stream: Stream, line: Text, newli
     if Target::of(stream.fd()).is_none() {
         return pass_on(call, stream);
     }
-    let length = line.c_str().count_bytes() as u64 + newline;
+    // SAFETY: the function itself reads the line.
+    let length = unsafe { line.c_str() }.count_bytes() as u64 + newline;
     transfer(call, stream, Direction::Write, Some(length), |result| length * character(result))
 }
 
@@ -125,13 +129,14 @@ pub fn get_line<const N: usize>(call: Call<N>, stream: Stream, line: Text, room:
     let is_buffered = stream.fd().0 >= 0 && most.is_some_and(|most| stream.can_buffer(Direction::Read, most));
     let before = is_buffered.then(|| stream.buffered());
     // The buffer also tells of a line that holds a NUL, unless another thread reads as well.
-    let moved = |result| match (result, line) {
-        (0, _) => 0,
-        (_, line) => {
-            let (text, taken) =
-                (line.c_str().to_bytes(), before.map(|before| before.saturating_sub(stream.buffered())));
-            taken.filter(|_| !text.ends_with(b"\n")).unwrap_or(text.len()) as u64
+    let moved = |result| {
+        if result == 0 {
+            return 0;
         }
+        // SAFETY: the call has stored a string there.
+        let text = unsafe { line.c_str() }.to_bytes();
+        let taken = before.map(|before| before.saturating_sub(stream.buffered()));
+        taken.filter(|_| !text.ends_with(b"\n")).unwrap_or(text.len()) as u64
     };
     transfer(call, stream, Direction::Read, most, moved)
 }
@@ -140,7 +145,7 @@ pub fn get_line<const N: usize>(call: Call<N>, stream: Stream, line: Text, room:
 pub fn scan<const N: usize>(call: Call<N>, stream: Stream) -> Word {
     let Some(access) = access(call, stream) else { return pass_on(call, stream) };
     stream.locked(|| {
-        let tell = || guarded(|| stream.tell()).flatten().unwrap_or(0);
+        let tell = || stream.tell().unwrap_or(0);
         let (before, timed) = (tell(), access.span.run(call));
         account(access, stream, Direction::Read, tell().saturating_sub(before), timed)
     })
@@ -202,15 +207,14 @@ fn target_of(stream: Stream, caller: Caller) -> Option<Target> {
 fn catch_up(target: Target, stream: Stream, caller: Caller) -> Option<()> {
     let watch = &target.descriptor.stream;
     target.descriptor.share_offset();
-    let [written, read] = guarded(|| watch.catch_up(stream))?;
+    let [written, read] = watch.catch_up(stream);
     // A call that we interrupt may itself have moved the pointers.
-    if target.standing.depth == Depth::Interrupting {
+    if target.attribution.depth == Depth::Interrupting {
         return None;
     }
     for (direction, name, calls) in [(Direction::Write, "fputc", written), (Direction::Read, "fgetc", read)] {
         if calls > 0 {
-            let index = FUNCTIONS.iter().position(|function| function.0 == name)? as u16;
-            let access = target.access(caller, Function { index, tag: Tag::Posix }, Interface::Stdio)?;
+            let access = target.access(caller, Function::named(name, Tag::Posix)?, Interface::Stdio)?;
             let bytes = if direction == Direction::Read { without_rereads(access, calls) } else { calls };
             access.span.site.record.calls.add(calls);
             access.span.moved_singly(direction, bytes);
@@ -226,7 +230,13 @@ fn catch_up(target: Target, stream: Stream, caller: Caller) -> Option<()> {
 fn pass_on<const N: usize>(call: Call<N>, stream: Stream) -> Word {
     let result = call.forward();
     if !Thread::current().is_in_program() {
-        descriptors::get(stream.fd()).inspect(|descriptor| descriptor.stream.note(stream));
+        note(stream);
     }
     result
+}
+
+fn note(stream: Stream) {
+    if let Some(descriptor) = descriptors::get(stream.fd()) {
+        descriptor.stream.note(stream);
+    }
 }

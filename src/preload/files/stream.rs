@@ -3,9 +3,12 @@
 //! `putc_unlocked` and its kin compile to a store into the buffer, so no function sees them. We
 //! note the buffer's pointers after each call, and what they have moved by the next is such bytes.
 
-use super::Fd;
-use crate::live::layout::{Counter, Direction};
-use crate::preload::thread::Thread;
+use super::fd::Fd;
+use crate::counters::layout::{Counter, Direction};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::guard::guarded;
+use crate::preload::ground::thread::Thread;
+use crate::preload::recorder::ThreadState;
 
 /// The start of `struct _IO_FILE`, which is part of glibc's ABI because programs inline its use.
 #[repr(C)]
@@ -43,8 +46,10 @@ macro_rules! field {
 }
 
 impl Stream {
+    /// # Safety
+    /// It must be null, or a stream that stays open while this is used.
     #[inline(always)]
-    pub fn at(address: usize) -> Self {
+    pub unsafe fn at(address: usize) -> Self {
         Self(address as _)
     }
 
@@ -85,29 +90,30 @@ impl Stream {
         field!(self, read_end).saturating_sub(field!(self, read_next))
     }
 
-    /// Only for guarded work.
     pub fn tell(self) -> Option<u64> {
         // SAFETY: the stream is open.
-        unsafe { libc::ftello(self.0 as _) }.try_into().ok()
+        guarded(|_| unsafe { libc::ftello(self.0 as _) })?.try_into().ok()
     }
 
     /// Holds the stream's lock, which is recursive, while `work` runs.
     pub fn locked<T>(self, work: impl FnOnce() -> T) -> T {
         unsafe extern "C" {
-            fn flockfile(stream: *const RawStream);
-            fn funlockfile(stream: *const RawStream);
+            fn flockfile(stream: Word);
+            fn funlockfile(stream: Word);
         }
-        struct Unlock(Stream);
-        impl Drop for Unlock {
-            fn drop(&mut self) {
-                // SAFETY: this thread has locked the open stream.
-                unsafe { funlockfile(self.0.0) };
-            }
+        unsafe fn unlock(stream: Word) {
+            // SAFETY: this thread has locked the open stream.
+            unsafe { funlockfile(stream) };
         }
         // SAFETY: the stream is open.
-        unsafe { flockfile(self.0) };
-        let _unlock = Unlock(self);
-        work()
+        unsafe { flockfile(self.0 as Word) };
+        let undo = &ThreadState::of(Thread::current()).undo;
+        let outer = undo.replace(Some((unlock, self.0 as Word)));
+        let result = work();
+        undo.set(outer);
+        // SAFETY: it is locked above.
+        unsafe { unlock(self.0 as Word) };
+        result
     }
 
     #[inline(always)]
@@ -147,7 +153,7 @@ impl StreamWatch {
         self.is_mine() && is_unmoved || self.user.get() == SHARED
     }
 
-    /// The bytes that inlined code has moved, by direction. Only for guarded work.
+    /// The bytes that inlined code has moved, by direction.
     pub fn catch_up(&self, stream: Stream) -> [u64; 2] {
         if self.user.get() == 0 {
             self.user.set(this_thread());
@@ -182,7 +188,8 @@ impl StreamWatch {
 
     /// The stream, if only this thread has used it: no other can be closing it.
     pub fn own_stream(&self) -> Option<Stream> {
-        self.is_mine().then(|| Stream::at(self.stream.get() as usize))
+        // SAFETY: closing it would have reset this watch.
+        self.is_mine().then(|| unsafe { Stream::at(self.stream.get() as usize) })
     }
 
     #[inline(always)]
@@ -193,5 +200,5 @@ impl StreamWatch {
 
 #[inline(always)]
 fn this_thread() -> u64 {
-    std::ptr::from_ref(Thread::current()) as u64
+    core::ptr::from_ref(Thread::current()) as u64
 }

@@ -6,7 +6,7 @@
 pub enum Constant {
     Value(usize),
     /// The address of this symbol.
-    Symbol(&'static std::ffi::CStr),
+    Symbol(&'static core::ffi::CStr),
 }
 
 /// Where a status keeps its size and whether it was cancelled.
@@ -48,6 +48,7 @@ pub struct Abi<C> {
     pub errors_return: C,
     pub byte: C,
     pub no_op: C,
+    pub bor: C,
 }
 
 use Constant::{Symbol, Value};
@@ -77,6 +78,7 @@ pub const OPEN_MPI: Abi<Constant> = Abi {
     errors_return: Symbol(c"ompi_mpi_errors_return"),
     byte: Symbol(c"ompi_mpi_byte"),
     no_op: Symbol(c"ompi_mpi_op_no_op"),
+    bor: Symbol(c"ompi_mpi_op_bor"),
 };
 
 /// Also Intel MPI, Cray MPICH and MVAPICH.
@@ -105,6 +107,7 @@ pub const MPICH: Abi<Constant> = Abi {
     errors_return: Value(0x5400_0001),
     byte: Value(0x4c00_010d),
     no_op: Value(0x5800_000e),
+    bor: Value(0x5800_0008),
 };
 
 /// MPI 5.0, chapter 20.
@@ -133,6 +136,7 @@ pub const STANDARD: Abi<Constant> = Abi {
     errors_return: Value(0x143),
     byte: Value(0x247),
     no_op: Value(0x3d),
+    bor: Value(0x29),
 };
 
 impl Abi<Constant> {
@@ -163,6 +167,7 @@ impl Abi<Constant> {
             errors_return: word_for(self.errors_return)?,
             byte: word_for(self.byte)?,
             no_op: word_for(self.no_op)?,
+            bor: word_for(self.bor)?,
         })
     }
 }

@@ -1,15 +1,19 @@
 //! Finds the loaded MPI, and which ABI it has.
 
-use std::cell::UnsafeCell;
-use std::ffi::CStr;
-use std::mem::MaybeUninit;
-use std::sync::OnceLock;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::cell::UnsafeCell;
+use core::ffi::CStr;
+use core::mem::MaybeUninit;
+use core::sync::atomic::AtomicBool;
 
 pub use super::abi::StatusPayload;
 use super::abi::{self, Abi, Constant};
-use crate::preload::call::{Word, invoke};
-use crate::preload::loader::{self, Object, find_object};
-use crate::profile::text_of;
+use crate::counters::text_of;
+use crate::preload::ground::cpu::{Word, invoke};
+use crate::preload::ground::guard::{Guard, Mutex};
+use crate::preload::ground::loader::{self, Object, find_object};
+use crate::preload::ground::memory::{self, Link};
 
 /// The largest `MPI_MAX_LIBRARY_VERSION_STRING` of any MPI, twice over.
 const VERSION_ROOM: usize = 16 << 10;
@@ -30,11 +34,13 @@ pub struct Facts {
 
 /// The hot path reads these with no check: a shim that can get there is gated on a later store.
 struct Bound(UnsafeCell<MaybeUninit<Facts>>);
-// SAFETY: written once, under `LIBRARY`'s own lock, before any reader can run.
+// SAFETY: written once, under the lock in `bind`, before any reader can run.
 unsafe impl Sync for Bound {}
 
 static FACTS: Bound = Bound(UnsafeCell::new(MaybeUninit::zeroed()));
-static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
+/// Whether several threads may be in MPI at once, so that one can get a handle as soon as another has freed it.
+pub static HAS_THREADS: AtomicBool = AtomicBool::new(false);
+static LIBRARY: Link<Result<Library, String>> = Link::new();
 
 pub struct Library {
     object: Object,
@@ -59,24 +65,34 @@ pub fn definition(name: &CStr) -> Option<usize> {
 }
 
 /// The error names an MPI that we do not know.
-pub fn bind() -> Result<&'static Library, &'static str> {
-    let library = LIBRARY.get_or_init(|| {
-        let (object, version) = find_library().ok_or("an MPI without MPI_Get_library_version")?;
-        let site = SITE.filter(|(built_with, _)| built_with.lines().next() == version.lines().next());
-        let name = one_line(&version) + if site.is_some() { " (known through site-mpi)" } else { "" };
-        let word_for = |constant| match constant {
-            Constant::Value(word) => Some(word),
-            Constant::Symbol(name) => loader::first_definition(name),
-        };
-        let abi = site.map(|(_, abi)| abi).or_else(|| abi_of(&object, &version));
-        let abi = abi.and_then(|abi| abi.resolved(word_for)).ok_or(&name)?;
-        let handle_mask = Word::MAX >> (Word::BITS as usize - 8 * abi.handle_size);
-        let fills_exchange_status = version.contains("Open MPI");
-        // SAFETY: see `Bound`.
-        unsafe { (*FACTS.0.get()).write(Facts { abi, handle_mask, fills_exchange_status }) };
-        Ok(Library { object, name })
-    });
+pub fn bind(guard: &Guard) -> Result<&'static Library, &'static str> {
+    static BINDING: Mutex<()> = Mutex::new(());
+    let _binding = BINDING.lock(guard);
+    let library = LIBRARY.get().unwrap_or_else(|| memory::keep(guard, identify()));
+    LIBRARY.set(Some(library));
     library.as_ref().map_err(String::as_str)
+}
+
+/// Whether the name is that of an MPI function.
+pub fn is_mpi_name(name: &CStr) -> bool {
+    name.to_bytes().starts_with(b"MPI_") || name.to_bytes().starts_with(b"PMPI_")
+}
+
+fn identify() -> Result<Library, String> {
+    let (object, version) = find_library().ok_or("an MPI without MPI_Get_library_version")?;
+    let site = SITE.filter(|(built_with, _)| built_with.lines().next() == version.lines().next());
+    let name = one_line(&version) + if site.is_some() { " (known through site-mpi)" } else { "" };
+    let word_for = |constant| match constant {
+        Constant::Value(word) => Some(word),
+        Constant::Symbol(name) => loader::first_definition(name),
+    };
+    let abi = site.map(|(_, abi)| abi).or_else(|| abi_of(&object, &version));
+    let abi = abi.and_then(|abi| abi.resolved(word_for)).ok_or(&name)?;
+    let handle_mask = Word::MAX >> (Word::BITS as usize - 8 * abi.handle_size);
+    let fills_exchange_status = version.contains("Open MPI");
+    // SAFETY: see `Bound`.
+    unsafe { (*FACTS.0.get()).write(Facts { abi, handle_mask, fills_exchange_status }) };
+    Ok(Library { object, name })
 }
 
 fn find_library() -> Option<(Object, String)> {
@@ -85,10 +101,15 @@ fn find_library() -> Option<(Object, String)> {
     let object =
         find_object(|object| names.iter().all(|name| object.definition(name).is_some()).then_some(object))
             .or_else(|| loader::containing(loader::first_definition(names[0])?))?;
-    let (mut text, mut length) = (vec![0u8; VERSION_ROOM], 0i32);
-    // SAFETY: the standard allows this call before `MPI_Init`, and the buffer is large enough.
-    unsafe { invoke(object.definition(names[0])?, [text.as_mut_ptr() as Word, &raw mut length as Word]) };
-    Some((object, text_of(CStr::from_bytes_until_nul(&text).ok()?.to_bytes())))
+    let (mut text, mut length) = (Vec::<u8>::with_capacity(VERSION_ROOM), 0i32);
+    // SAFETY: the standard allows this call before `MPI_Init`. The buffer is large enough, and holds
+    // a string before and after it.
+    let version = unsafe {
+        text.push(0);
+        invoke(object.definition(names[0])?, [text.as_mut_ptr() as Word, &raw mut length as Word]);
+        CStr::from_ptr(text.as_ptr().cast())
+    };
+    Some((object, text_of(version.to_bytes())))
 }
 
 fn abi_of(object: &Object, version: &str) -> Option<Abi<Constant>> {

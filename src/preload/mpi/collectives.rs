@@ -1,16 +1,16 @@
 //! Collective communication.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::arguments::Handle;
-use super::communicators::{NEIGHBOURS, NO_PEER, Shape, run_as};
 use super::library;
 use super::requests::{self, When};
+use super::routes::{NEIGHBOURS, NO_PEER, Shape, run_as};
 use super::volume::Volume;
-use crate::preload::call::{Call, Word};
-use crate::preload::clock;
-use crate::preload::recorder::{Site, Span};
-use crate::preload::thread::Thread;
+use crate::preload::ground::clock;
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::thread::Thread;
+use crate::preload::recorder::{Call, Site, Span};
 
 /// `-cblk`. There are no shortcuts then, so that a fast handler need not ask.
 pub static SPLITS_WAITING: AtomicBool = AtomicBool::new(false);
@@ -67,6 +67,8 @@ pub fn rooted<const N: usize>(
 fn wait_for_all(comm: Handle, site: Option<&Site>) -> i32 {
     let start = clock::now();
     let result = library::barrier(comm);
-    site.inspect(|site| site.record.waiting.add(clock::now().since(start).0));
+    if let Some(site) = site {
+        site.record.waiting.add(clock::now().since(start).0);
+    }
     result as i32
 }

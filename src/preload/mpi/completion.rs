@@ -1,18 +1,18 @@
 //! Waits and tests, in all their forms.
 
-use std::mem::MaybeUninit;
-use std::sync::atomic::Ordering::Relaxed;
+use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::Relaxed;
 
-use super::arguments::{Handles, Status, StatusRoom, Statuses};
-use super::binding::abi;
+use super::arguments::Handles;
+use super::binding::{HAS_THREADS, abi};
 use super::outcomes::Outcome;
-use super::requests::{ANY_FOR_FILES, HAS_THREADS, Pending};
-use super::wait_room::Room;
-use crate::live::layout::{Direction, FileLayer};
-use crate::preload::call::{Call, Function, Word};
-use crate::preload::recorder::{Depth, Span, Timed};
-use crate::preload::thread::{Inside, Thread};
-use crate::profile::Tag;
+use super::requests::{ANY_FOR_FILES, Pending};
+use super::statuses::{Status, StatusRoom, Statuses};
+use crate::counters::Tag;
+use crate::counters::layout::{Direction, FileLayer};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::thread::{Inside, Thread};
+use crate::preload::recorder::{Call, Depth, Recorder, Span, Timed};
 
 /// The room for this many requests is on the stack, which is quicker to store to.
 const FEW: usize = 32;
@@ -41,6 +41,30 @@ fn unfilled<T>() -> [MaybeUninit<T>; FEW] {
     [const { MaybeUninit::uninit() }; FEW]
 }
 
+/// Where a wait keeps what it needs while MPI works: a place of each kind for each request.
+struct Room<'a> {
+    statuses: &'a mut [StatusRoom],
+    pending: &'a mut [MaybeUninit<Option<Pending>>],
+    handles: &'a mut [MaybeUninit<Word>],
+}
+
+impl Room<'_> {
+    /// # Safety
+    /// The caller must be the recorder's thread, in a call of the program's, and keep it no longer.
+    #[inline(always)]
+    unsafe fn in_scratch_of(recorder: &Recorder, count: usize) -> Option<Self> {
+        use core::slice::from_raw_parts_mut as array;
+        let each = size_of::<(StatusRoom, Option<Pending>, Word)>();
+        let statuses = recorder.scratch.at_least(count * each)?.cast::<StatusRoom>();
+        // SAFETY: the three arrays of words follow each other in memory that nobody else uses.
+        unsafe {
+            let pending = statuses.add(count).cast::<MaybeUninit<Option<Pending>>>();
+            let handles = array(pending.add(count).cast(), count);
+            Some(Self { statuses: array(statuses, count), pending: array(pending, count), handles })
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Wait<const N: usize, O> {
     call: Call<N>,
@@ -56,7 +80,7 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
         let Some(span) = Span::enter(self.call) else { return self.call.forward() };
         let has_requests = self.count as isize > 0 && !self.requests.0.is_null();
         // SAFETY: the span is the program's, in this thread.
-        match has_requests.then(|| unsafe { span.recorder.wait_room.for_requests(self.count) }).flatten() {
+        match has_requests.then(|| unsafe { Room::in_scratch_of(span.recorder, self.count) }).flatten() {
             Some(room) if ANY_FOR_FILES.load(Relaxed) => self.for_files_too(room),
             Some(room) => self.for_messages(span, room),
             None => span.run(self.call).result,
@@ -81,7 +105,8 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
 
     #[inline(always)]
     fn for_messages(self, span: Span, room: Room) -> Word {
-        let (call, status) = self.status.or_into(room.statuses.as_mut_ptr(), self.call);
+        // SAFETY: the room has a place for each request.
+        let (call, status) = unsafe { self.status.or_into(room.statuses, self.call) };
         let reads_first = self.reads_first();
         // MPI overwrites the handles of the requests that it completes.
         let (pending, copies) = match reads_first {
@@ -113,7 +138,7 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
         for nth in 0..self.outcome.completed(self.count) {
             let mut status = Some(first.nth(nth));
             if has_errors {
-                std::hint::cold_path();
+                core::hint::cold_path();
                 match first.nth(nth).error() {
                     0 => {}
                     error if error == abi().err_pending => continue,
@@ -160,7 +185,8 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
     fn for_files_too(&self, room: Room) -> Word {
         // MPICH may read the error field of a file request's status without having set it.
         room.statuses[..if O::HAS_ONE_STATUS { 1 } else { self.count }].fill(StatusRoom::zeroed());
-        let (call, status) = self.status.or_into(room.statuses.as_mut_ptr(), self.call);
+        // SAFETY: the room has a place for each request.
+        let (call, status) = unsafe { self.status.or_into(room.statuses, self.call) };
         let pending = self.read_entries(room.pending);
         let request = |place: usize| *pending.get(place)?;
         let as_file = |place| request(place).and_then(|request| Some((request, request.as_file()?)));
@@ -170,7 +196,7 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
 
         let span_for = |file: Option<(Pending, (Tag, Direction))>| {
             let tag = file.map_or(Tag::Wait, |(_, (tag, _))| tag);
-            Span::open(Thread::current(), call.caller, Function { tag, ..call.function }, Depth::Top)
+            Span::open(Thread::current(), call.caller, call.function.under(tag), Depth::Top)
         };
         let Some(mut measuring) = span_for(given) else { return call.forward() };
         measuring.inside = first_file.map_or(Inside::Mpi, |(_, (tag, _))| Inside::of(tag));
@@ -180,13 +206,14 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
         self.for_each_completed(timed, status, |place, _| {
             completed_file = completed_file.or(as_file(place));
             completed_message |=
-                as_file(place).is_none() && request(place).is_some_and(|it| it.kind().is_some());
+                as_file(place).is_none() && request(place).is_some_and(|it| it.operation().is_some());
         });
         let served = completed_file.or(given).filter(|_| !completed_message);
         let span = span_for(served).unwrap_or(measuring);
-        if let Some((request, (_, direction))) = served {
-            let file = request.file.and_then(|file| span.recorder.file_use(file, FileLayer::Mpiio));
-            file.inspect(|file| file.spent(direction, timed));
+        if let Some((request, (_, direction))) = served
+            && let Some(file) = request.file().and_then(|file| span.recorder.files.of(file, FileLayer::Mpiio))
+        {
+            file.spent(direction, timed);
         }
         span.count(timed);
         self.settle(span, timed, status, request)

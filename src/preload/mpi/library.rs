@@ -2,12 +2,12 @@
 //!
 //! A handle given here must be one that MPI has accepted: an error would run the program's handler.
 
-use std::ffi::CStr;
+use core::ffi::CStr;
 
-use super::arguments::{FileHandle, Handle, Status, StatusRoom};
+use super::arguments::{FileHandle, Handle};
 use super::binding::{self, abi};
-use crate::preload::call::{Word, invoke};
-use crate::preload::loader::Slot;
+use crate::preload::ground::cpu::{Word, invoke};
+use crate::preload::ground::loader::Slot;
 
 /// `Some(())` if the library has the function and it succeeds.
 macro_rules! mpi {
@@ -47,14 +47,14 @@ pub fn type_bounds(datatype: Handle) -> Option<[i64; 2]> {
 }
 
 #[cold]
-pub fn is_cancelled(status: Status) -> bool {
-    answer!(i32, c"PMPI_Test_cancelled", status.0).is_some_and(|flag| flag != 0)
+pub(super) fn is_cancelled(status: usize) -> bool {
+    answer!(i32, c"PMPI_Test_cancelled", status).is_some_and(|flag| flag != 0)
 }
 
 #[cold]
-pub fn status_bytes(status: Status) -> u64 {
-    let bytes = answer!(i64, c"PMPI_Get_elements_c", status.0, abi().byte);
-    bytes.or_else(|| answer!(i64, c"PMPI_Get_elements_x", status.0, abi().byte)).unwrap_or(0).max(0) as u64
+pub(super) fn status_bytes(status: usize) -> u64 {
+    let bytes = answer!(i64, c"PMPI_Get_elements_c", status, abi().byte);
+    bytes.or_else(|| answer!(i64, c"PMPI_Get_elements_x", status, abi().byte)).unwrap_or(0).max(0) as u64
 }
 
 pub fn is_thread_multiple() -> bool {
@@ -140,11 +140,10 @@ pub fn file_position(file: FileHandle) -> Option<i64> {
     answer!(i64, c"PMPI_File_get_position", file.0)
 }
 
-/// The request's status if it is complete. It stays allocated.
-pub fn peek(request: Handle, room: &mut StatusRoom) -> Option<Status> {
-    let mut is_complete = 0;
-    mpi!(c"PMPI_Request_get_status", request.0, &raw mut is_complete, room.as_mut_ptr())?;
-    (is_complete != 0).then_some(Status(room.as_ptr() as usize))
+/// The request stays allocated.
+pub(super) fn is_complete(request: Handle, status: usize) -> bool {
+    let mut flag = 0;
+    mpi!(c"PMPI_Request_get_status", request.0, &raw mut flag, status).is_some() && flag != 0
 }
 
 pub fn free_request(mut request: Handle) {
@@ -170,33 +169,60 @@ pub fn at_finalize(callback: extern "C" fn() -> i32) -> Option<()> {
     mpi!(c"PMPI_Comm_free_keyval", &raw mut key)
 }
 
+/// Makes errors on `comm` return. Gives its earlier error handler, for [`restore_error_handler`].
+pub fn return_errors(comm: Handle) -> Option<Handle> {
+    let earlier = handle!(c"PMPI_Comm_get_errhandler", comm.0)?;
+    mpi!(c"PMPI_Comm_set_errhandler", comm.0, abi().errors_return).map(|()| earlier)
+}
+
+pub fn restore_error_handler(comm: Handle, mut earlier: Handle) {
+    mpi!(c"PMPI_Comm_set_errhandler", comm.0, earlier.0);
+    mpi!(c"PMPI_Errhandler_free", &raw mut earlier);
+}
+
 pub fn begin_barrier(comm: Handle) -> Option<Handle> {
     handle!(c"PMPI_Ibarrier", comm.0)
 }
 
+/// Replaces the byte by the bitwise or over all ranks.
+///
+/// # Safety
+/// It must stay in place until the request completes.
+pub unsafe fn begin_or(byte: *mut u8, comm: Handle) -> Option<Handle> {
+    handle!(c"PMPI_Iallreduce", abi().in_place, byte, 1, abi().byte, abi().bor, comm.0)
+}
+
 /// Unlike a duplicate, it does not run the program's callbacks for its attributes.
-pub fn private_copy(comm: Handle, group: Handle) -> Option<Handle> {
-    let copy = handle!(c"PMPI_Comm_create", comm.0, group.0)?;
-    mpi!(c"PMPI_Comm_set_errhandler", copy.0, abi().errors_return).map(|()| copy)
+pub fn private_copy(comm: Handle) -> Option<Handle> {
+    let group = peer_group(comm)?;
+    let copy = handle!(c"PMPI_Comm_create", comm.0, group.0);
+    free_group(group);
+    copy.filter(|copy| mpi!(c"PMPI_Comm_set_errhandler", copy.0, abi().errors_return).is_some())
 }
 
 pub fn free_comm(mut comm: Handle) {
     mpi!(c"PMPI_Comm_free", &raw mut comm);
 }
 
+/// # Safety
 /// `bytes` must stay in place until the request completes, and be fewer than 2^31.
-pub fn begin_send(bytes: &[u8], to: u32, comm: Handle) -> Option<Handle> {
-    handle!(c"PMPI_Isend", bytes.as_ptr(), bytes.len(), abi().byte, to, 0, comm.0)
+pub unsafe fn begin_send(bytes: *const [u8], to: u32, tag: i32, comm: Handle) -> Option<Handle> {
+    handle!(c"PMPI_Isend", bytes.cast::<u8>(), bytes.len(), abi().byte, to, tag, comm.0)
 }
 
+/// # Safety
 /// As for [`begin_send`].
-pub fn begin_receive(bytes: &mut [u8], from: u32, comm: Handle) -> Option<Handle> {
-    handle!(c"PMPI_Irecv", bytes.as_mut_ptr(), bytes.len(), abi().byte, from, 0, comm.0)
+pub unsafe fn begin_receive(bytes: *mut [u8], from: u32, tag: i32, comm: Handle) -> Option<Handle> {
+    handle!(c"PMPI_Irecv", bytes.cast::<u8>(), bytes.len(), abi().byte, from, tag, comm.0)
+}
+
+pub fn cancel(mut request: Handle) {
+    mpi!(c"PMPI_Cancel", &raw mut request);
 }
 
 /// Whether the request has completed, and is gone.
 pub fn test(request: &mut Handle) -> Option<bool> {
     let mut is_complete = 0;
-    mpi!(c"PMPI_Test", std::ptr::from_mut(request), &raw mut is_complete, abi().status_ignore)?;
+    mpi!(c"PMPI_Test", core::ptr::from_mut(request), &raw mut is_complete, abi().status_ignore)?;
     Some(is_complete != 0)
 }

@@ -16,6 +16,7 @@ pub mod outcomes;
 pub mod p2p;
 pub mod plain;
 pub mod requests;
+pub mod routes;
 pub mod spawn;
+pub mod statuses;
 pub mod volume;
-pub mod wait_room;

@@ -1,18 +1,19 @@
 //! MPI-IO. Offsets are in bytes of the file, as if the data in each tile of a view had no gaps.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::arguments::{FileHandle, Handle, Handles, Status, StatusRoom, Statuses};
+use super::arguments::{FileHandle, Handle, Handles};
 use super::datatypes::Data;
+use super::statuses::{StatusRoom, Statuses};
 use super::{library, requests};
-use crate::live::layout::{Counter, Direction, FileLayer, Manner, Op};
-use crate::preload::call::{Call, Pointer, Text, Word};
-use crate::preload::files::{Fd, Position, names};
-use crate::preload::memory::Link;
-use crate::preload::recorder::{File, FileUse, Site, Span, Timed};
-use crate::preload::table::Table;
-use crate::preload::thread::guarded;
-use crate::profile::{Bytes, Tag};
+use crate::counters::layout::{Counter, Direction, FileLayer, Manner, Op};
+use crate::counters::{Bytes, Tag};
+use crate::preload::files::{Fd, Position, file_at, file_named};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::guard::{Guard, guarded};
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::table::Table;
+use crate::preload::recorder::{Call, File, FileUse, Pointer, Site, Span, Text, Timed};
 
 /// A file pointer that has not been used since the open. `MPI_MODE_APPEND` puts it at the end.
 const AS_OPENED: u64 = u64::MAX;
@@ -63,7 +64,7 @@ impl OpenFile {
 
     #[cold]
     fn ask_position(&self, handle: FileHandle) -> u64 {
-        let position = guarded(|| library::file_position(handle)).flatten().unwrap_or(0);
+        let position = guarded(|_| library::file_position(handle)).flatten().unwrap_or(0);
         (position as u64).wrapping_mul(self.elementary_size.get())
     }
 }
@@ -71,16 +72,16 @@ impl OpenFile {
 #[inline(always)]
 fn find(span: Span, handle: FileHandle) -> Option<(&'static OpenFile, &'static FileUse)> {
     let open = OPEN_FILES.get((handle.0 as u64, 0))?;
-    Some((open, span.recorder.file_use(open.file.get()?, FileLayer::Mpiio)?))
+    Some((open, span.recorder.files.of(open.file.get()?, FileLayer::Mpiio)?))
 }
 
 /// ROMIO takes a prefix such as `ufs:` for the kind of file system.
-fn file_called(name: Text) -> &'static File {
-    let whole = name.c_str();
+fn file_called(guard: &Guard, name: Text) -> &'static File {
+    // SAFETY: MPI itself reads the name.
+    let whole = unsafe { name.c_str() };
     let unprefixed = whole.to_bytes().iter().position(|&byte| byte == b':').map(|colon| &whole[colon + 1..]);
-    let found =
-        [Some(whole), unprefixed].into_iter().flatten().find_map(|path| names::file_at(Fd::CWD, path, 0));
-    found.unwrap_or_else(|| names::file_named(whole.to_bytes(), 0))
+    let found = [Some(whole), unprefixed].into_iter().flatten().find_map(|path| file_at(Fd::CWD, path));
+    found.unwrap_or_else(|| file_named(guard, whole.to_bytes(), 0))
 }
 
 pub fn open<const N: usize>(call: Call<N>, comm: Handle, name: Text, opened: Pointer) -> Word {
@@ -89,9 +90,9 @@ pub fn open<const N: usize>(call: Call<N>, comm: Handle, name: Text, opened: Poi
     if timed.succeeded() {
         // SAFETY: the call has stored the handle there.
         let handle = FileHandle(unsafe { opened.get(0) });
-        let op = guarded(|| {
-            let open = OPEN_FILES.get_or_insert_with((handle.0 as u64, 0), OpenFile::default);
-            open.file.set(Some(file_called(name)));
+        let op = guarded(|guard| {
+            let open = OPEN_FILES.get_or_insert_with(guard, (handle.0 as u64, 0), OpenFile::default);
+            open.file.set(Some(file_called(guard, name)));
             open.elementary_size.set(1);
             open.displacement.set(0);
             open.tile_gap.set(0);
@@ -99,7 +100,9 @@ pub fn open<const N: usize>(call: Call<N>, comm: Handle, name: Text, opened: Poi
             open.split_site.set(None);
             if library::size(comm) == Some(1) { Op::Open } else { Op::CollectiveOpen }
         });
-        op.zip(find(span, handle)).inspect(|(op, (_, file))| file.operated(*op, timed));
+        if let Some((op, (_, file))) = op.zip(find(span, handle)) {
+            file.operated(op, timed);
+        }
     }
     timed.result
 }
@@ -110,19 +113,25 @@ pub fn close<const N: usize>(call: Call<N>, handle: Pointer) -> Word {
     let found = (!handle.is_null())
         .then(|| FileHandle(unsafe { handle.get(0) }))
         .and_then(|handle| find(span, handle));
-    found.inspect(|(open, _)| open.file.set(None));
+    if let Some((open, _)) = found {
+        open.file.set(None);
+    }
     let timed = span.run(call);
-    found.inspect(|(_, file)| file.operated(Op::Other, timed));
+    if let Some((_, file)) = found {
+        file.operated(Op::Other, timed);
+    }
     timed.result
 }
 
 pub fn delete<const N: usize>(call: Call<N>, name: Text) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let file = guarded(|| file_called(name));
+    let file = guarded(|guard| file_called(guard, name));
     let timed = span.run(call);
     let file =
-        file.filter(|_| timed.succeeded()).and_then(|file| span.recorder.file_use(file, FileLayer::Mpiio));
-    file.inspect(|file| file.operated(Op::Remove, timed));
+        file.filter(|_| timed.succeeded()).and_then(|file| span.recorder.files.of(file, FileLayer::Mpiio));
+    if let Some(file) = file {
+        file.operated(Op::Remove, timed);
+    }
     timed.result
 }
 
@@ -138,7 +147,7 @@ pub fn set_view<const N: usize>(
     tile: Handle,
 ) -> Word {
     operate_then(call, handle, Op::Other, |open| {
-        let [first, extent] = guarded(|| library::type_bounds(tile)).flatten().unwrap_or_default();
+        let [first, extent] = guarded(|_| library::type_bounds(tile)).flatten().unwrap_or_default();
         open.elementary_size.set(Data(1, elementary).bytes().0);
         open.displacement.set(displacement.saturating_add(first).max(0) as u64);
         open.tile_size.set(Data(1, tile).bytes().0);
@@ -180,13 +189,15 @@ pub fn transfer<const N: usize>(
 ) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
     let mut room = StatusRoom::zeroed();
-    let (call, status) = status.or_into(&raw mut room, call);
+    let (call, status) = status.one_or_into(&mut room, call);
     let timed = span.run(call);
     let manner = (call.function.tag == Tag::CollectiveIo).then_some(Manner::Collective);
     if let Some((asked, found)) = begin(span, timed, handle, (direction, position, data), manner) {
-        let bytes = moved(asked, status);
+        let bytes = status.file_bytes(asked);
         span.moved(direction, bytes);
-        found.inspect(|(_, file)| file.moved(direction, bytes));
+        if let Some((_, file)) = found {
+            file.moved(direction, bytes);
+        }
     }
     timed.result
 }
@@ -220,19 +231,19 @@ pub fn post<const N: usize>(
 pub fn end_split<const N: usize>(call: Call<N>, handle: FileHandle, status: Statuses) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
     let mut room = StatusRoom::zeroed();
-    let (call, status) = status.or_into(&raw mut room, call);
+    let (call, status) = status.one_or_into(&mut room, call);
     let timed = span.run(call);
     if let Some((open, file)) = find(span, handle) {
         let direction = if open.split_is_read.load(Relaxed) { Direction::Read } else { Direction::Write };
         file.spent(direction, timed);
         if let Some(site) = open.split_site.take().filter(|_| timed.succeeded()) {
-            finish(site, open.file.get(), direction, Bytes(open.split_bytes.get()), status);
+            requests::credit_file(site, open.file.get(), direction, Bytes(open.split_bytes.get()), status);
         }
     }
     timed.result
 }
 
-type Found = Option<(&'static OpenFile, &'static FileUse)>;
+type OpenUse = Option<(&'static OpenFile, &'static FileUse)>;
 
 /// Counts all of a transfer but its bytes. Gives those that it asked for, if it succeeded.
 #[inline(always)]
@@ -242,27 +253,17 @@ fn begin(
     handle: FileHandle,
     (direction, position, data): (Direction, Position, Data),
     manner: Option<Manner>,
-) -> Option<(Bytes, Found)> {
+) -> Option<(Bytes, OpenUse)> {
     let found = find(span, handle);
-    found.inspect(|(_, file)| file.spent(direction, timed));
+    if let Some((_, file)) = found {
+        file.spent(direction, timed);
+    }
     let asked = timed.succeeded().then(|| data.bytes())?;
     if let Some((open, file)) = found {
         file.started(direction, open.offset(handle, position, asked), asked);
-        manner.inspect(|&manner| file.made(direction, manner));
+        if let Some(manner) = manner {
+            file.made(direction, manner);
+        }
     }
     Some((asked, found))
-}
-
-/// Credits the call that began a transfer, now that it has ended.
-pub fn finish(site: &'static Site, file: Option<&File>, direction: Direction, asked: Bytes, status: Status) {
-    let bytes = moved(asked, status);
-    let recorder = site.moved_later(direction, bytes);
-    let file = recorder.zip(file).and_then(|(recorder, file)| recorder.file_use(file, FileLayer::Mpiio));
-    file.inspect(|file| file.moved(direction, bytes));
-}
-
-/// A library may leave the status of an empty transfer as it found it.
-#[inline(always)]
-fn moved(asked: Bytes, status: Status) -> Bytes {
-    status.bytes().min(asked)
 }

@@ -5,8 +5,8 @@ use super::binding::abi;
 use super::datatypes::Data;
 use super::requests::{self, When};
 use super::volume::Volume;
-use crate::preload::call::{Call, Word};
-use crate::preload::recorder::Span;
+use crate::preload::ground::cpu::Word;
+use crate::preload::recorder::{Call, Span};
 
 #[inline(always)]
 pub fn transfer<const N: usize>(

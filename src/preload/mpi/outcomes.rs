@@ -1,6 +1,6 @@
 //! The ways in which waits and tests tell which requests they have completed.
 
-use crate::preload::call::Pointer;
+use crate::preload::recorder::Pointer;
 
 pub trait Outcome: Copy {
     const HAS_ONE_STATUS: bool = false;

@@ -1,14 +1,15 @@
 //! Point-to-point calls. A send counts when it is posted, a receive when its status tells its size.
 
-use super::arguments::{Handle, Handles, StatusRoom, Statuses};
+use super::arguments::{Handle, Handles};
 use super::binding::abi;
-use super::communicators::{Route, run_on};
 use super::datatypes::Data;
 use super::requests::{self, When};
+use super::routes::{Route, run_on};
+use super::statuses::{StatusRoom, Statuses};
 use super::volume::Volume;
-use crate::live::layout::Direction;
-use crate::preload::call::{Call, Word};
-use crate::preload::recorder::{Span, Timed};
+use crate::counters::layout::Direction;
+use crate::preload::ground::cpu::Word;
+use crate::preload::recorder::{Call, Span, Timed};
 
 #[inline(always)]
 pub fn send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, when: When) -> Word {
@@ -36,7 +37,7 @@ fn run_receive<const N: usize>(
     status: Statuses,
 ) -> Timed {
     let mut room = StatusRoom::uninit();
-    let (call, status) = status.or_into(&raw mut room, call);
+    let (call, status) = status.one_or_into(&mut room, call);
     let (timed, _) = run_on(span, call, comm, source);
     if timed.succeeded() && source != abi().proc_null {
         span.moved(Direction::Read, status.bytes());
@@ -61,7 +62,7 @@ pub fn post_receive<const N: usize>(call: Call<N>, source: i32, comm: Handle, wh
 pub fn receive_matched<const N: usize>(call: Call<N>, status: Statuses) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
     let mut room = StatusRoom::uninit();
-    let (call, status) = status.or_into(&raw mut room, call);
+    let (call, status) = status.one_or_into(&mut room, call);
     let timed = span.run(call);
     if let Some(bytes) = timed.succeeded().then(|| status.received()).flatten() {
         span.moved(Direction::Read, bytes);
@@ -105,9 +106,11 @@ pub fn exchange<const N: usize>(
     status: Statuses,
 ) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
+    // Another thread may free the communicator while this call blocks.
+    let destination = route_to(span, dest, comm);
     let timed = run_receive(span, call, source, comm, status);
     if timed.succeeded() {
-        count_sent_half(span, data, dest, comm);
+        count_sent_half(span, data, dest, destination.or_else(|| route_to(span, dest, comm)));
     }
     timed.result
 }
@@ -124,7 +127,7 @@ pub fn post_exchange<const N: usize>(
     let Some(span) = Span::enter(call) else { return call.forward() };
     let (timed, route) = run_on(span, call, comm, source);
     if timed.succeeded() {
-        count_sent_half(span, sent, dest, comm);
+        count_sent_half(span, sent, dest, route_to(span, dest, comm));
         if source == abi().proc_null {
             requests::post_nothing(request, route);
         } else {
@@ -135,8 +138,13 @@ pub fn post_exchange<const N: usize>(
 }
 
 #[inline(always)]
-fn count_sent_half(span: Span, data: Data, dest: i32, comm: Handle) {
+fn route_to(span: Span, dest: i32, comm: Handle) -> Option<&'static Route> {
+    (dest != abi().proc_null).then(|| Route::find(span.recorder, comm, dest))?
+}
+
+#[inline(always)]
+fn count_sent_half(span: Span, data: Data, dest: i32, route: Option<&'static Route>) {
     if dest != abi().proc_null {
-        requests::account(span, Route::find(span.recorder, comm, dest), Volume::out(data), When::Now);
+        requests::account(span, route, Volume::out(data), When::Now);
     }
 }

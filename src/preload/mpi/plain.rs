@@ -1,10 +1,10 @@
 //! Calls that take time and move no data.
 
 use super::arguments::{Handle, Handles};
-use super::communicators::{NO_PEER, run_on};
 use super::requests;
-use crate::preload::call::{Call, Word};
-use crate::preload::recorder::Span;
+use super::routes::{NO_PEER, run_on};
+use crate::preload::ground::cpu::Word;
+use crate::preload::recorder::{Call, Span};
 
 #[inline(always)]
 pub fn timed<const N: usize>(call: Call<N>) -> Word {
@@ -29,4 +29,11 @@ pub fn posted<const N: usize>(call: Call<N>, request: Handles) -> Word {
         requests::post_nothing(request, None);
     }
     timed.result
+}
+
+pub fn cancel<const N: usize>(call: Call<N>, request: Handles) -> Word {
+    if let Some(request) = request.first() {
+        requests::note_cancel(request);
+    }
+    timed(call)
 }

@@ -1,27 +1,25 @@
 //! What each request stands for, from the call that posts it to the one that completes it.
 //!
 //! There is one entry for each handle, and MPI takes handles from a pool, so entries are never
-//! removed: a later request overwrites them. Sends count when they are posted. That makes the one
-//! shared handle harmless which libraries give to all the sends that complete at once.
+//! removed: a later request overwrites them. MPIs share one handle among sends that complete at
+//! once, so sends are counted when posted.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::arguments::{Handle, Handles, Status};
+use super::arguments::{Handle, Handles};
 use super::binding::facts;
-use super::communicators::Route;
-use super::mpi_io;
+use super::routes::Route;
+use super::statuses::Status;
 use super::volume::Volume;
-use crate::live::layout::{Counter, Direction};
-use crate::preload::call::{Call, Word};
-use crate::preload::memory::Link;
-use crate::preload::recorder::{File, Recorder, Site, Span};
-use crate::preload::table::Table;
-use crate::preload::thread::guarded;
-use crate::profile::{Bytes, Tag};
+use crate::counters::layout::{Counter, Direction, FileLayer};
+use crate::counters::{Bytes, Tag};
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::guard::guarded;
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::table::Table;
+use crate::preload::recorder::{Call, File, Recorder, Site, Span, corrections};
 
 static ENTRIES: Table<Entry> = Table::new();
-/// Whether another thread may get a handle, and overwrite its entry, as soon as a wait has freed it.
-pub static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 /// Whether a wait may turn out to be MPI-IO time.
 pub static ANY_FOR_FILES: AtomicBool = AtomicBool::new(false);
 
@@ -35,7 +33,7 @@ pub enum When {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum Operation {
     /// Its volume is known beforehand, and counts as it starts.
     Known,
     Receive,
@@ -45,22 +43,22 @@ pub enum Kind {
     FileRead,
 }
 
-impl Kind {
+impl Operation {
     fn of(state: u64) -> Option<Self> {
         [Self::Known, Self::Receive, Self::Exchange, Self::FileWrite, Self::FileRead]
-            .get((state & KIND_BITS) as usize)
+            .get((state & OPERATION_BITS) as usize)
             .copied()
     }
 }
 
-const KIND_BITS: u64 = 7;
+const OPERATION_BITS: u64 = 7;
 const ONE_START: u64 = 8;
 /// In place of the bytes of a direction that an operation does not have.
 const NO_PART: u64 = u64::MAX;
 
 #[derive(Default)]
 struct Entry {
-    /// A count of the starts, and a [`Kind`] in the low bits.
+    /// A count of the starts, and an [`Operation`] in the low bits.
     state: Counter,
     /// The `state` that was last completed. A waiter writes nothing else, as the handle may by then
     /// be another thread's.
@@ -69,9 +67,9 @@ struct Entry {
     cancelled: Counter,
     site: Link<Site>,
     route: Link<Route>,
-    /// By direction: the volume, or the most that a receive or a file request can move.
+    /// By direction: the volume. Otherwise the second is the most that it can move, and the first
+    /// is a file request's file. That keeps small what a wait must copy.
     bytes: [Counter; 2],
-    file: Link<File>,
 }
 
 /// A request as a wait found it.
@@ -81,15 +79,14 @@ pub struct Pending {
     state: u64,
     site: Option<&'static Site>,
     pub route: Option<&'static Route>,
-    most: u64,
-    pub file: Option<&'static File>,
+    bytes: [u64; 2],
 }
 
 impl Entry {
     #[inline(always)]
     fn post(
         request: Handles,
-        kind: Kind,
+        operation: Operation,
         site: Option<&'static Site>,
         route: Option<&'static Route>,
     ) -> Option<&'static Self> {
@@ -97,28 +94,28 @@ impl Entry {
         let entry = ENTRIES.get(request.key()).or_else(|| Self::insert(request))?;
         entry.site.set(site);
         entry.route.set(route);
-        entry.state.set((entry.state.get() & !KIND_BITS).wrapping_add(ONE_START) | kind as u64);
+        entry.state.set((entry.state.get() & !OPERATION_BITS).wrapping_add(ONE_START) | operation as u64);
         Some(entry)
     }
 
     #[cold]
     fn insert(request: Handle) -> Option<&'static Self> {
-        guarded(|| ENTRIES.get_or_insert_with(request.key(), Self::default))
+        guarded(|guard| ENTRIES.get_or_insert_with(guard, request.key(), Self::default))
     }
 
     #[inline(always)]
-    fn rest_if(&self, when: When) {
+    fn make_inactive_if_persistent(&self, when: When) {
         if let When::Persistent(_) = when {
             self.completed.set(self.state.get());
         }
     }
+}
 
-    fn volume(&self) -> impl Iterator<Item = (Direction, Bytes)> {
-        let directions = [Direction::Write, Direction::Read].into_iter().zip(&self.bytes);
-        directions
-            .filter(|(_, bytes)| bytes.get() != NO_PART)
-            .map(|(direction, bytes)| (direction, Bytes(bytes.get())))
-    }
+fn parts(bytes: [u64; 2]) -> impl Iterator<Item = (Direction, Bytes)> {
+    [Direction::Write, Direction::Read]
+        .into_iter()
+        .zip(bytes.map(Bytes))
+        .filter(|(_, bytes)| bytes.0 != NO_PART)
 }
 
 /// For an operation whose volume its arguments give.
@@ -142,26 +139,32 @@ fn credit_or_post(span: Span, route: Option<&'static Route>, volume: Volume, whe
                 peer.bytes.add(bytes.0);
             }
         }
-        volume.received.inspect(|&bytes| span.moved(Direction::Read, bytes));
+        if let Some(bytes) = volume.received {
+            span.moved(Direction::Read, bytes);
+        }
     }
     if let When::Posted(request) | When::Persistent(request) = when
-        && let Some(entry) = Entry::post(request, Kind::Known, Some(span.site), route)
+        && let Some(entry) = Entry::post(request, Operation::Known, Some(span.site), route)
     {
         entry.bytes[0].set(volume.sent.map_or(NO_PART, |bytes| bytes.0));
         entry.bytes[1].set(volume.received.map_or(NO_PART, |bytes| bytes.0));
-        entry.rest_if(when);
+        entry.make_inactive_if_persistent(when);
     }
 }
 
 #[inline(always)]
 pub fn post_receive(span: Span, route: Option<&'static Route>, when: When) {
-    if let When::Posted(request) | When::Persistent(request) = when {
-        Entry::post(request, Kind::Receive, Some(span.site), route).inspect(|entry| entry.rest_if(when));
+    if let When::Posted(request) | When::Persistent(request) = when
+        && let Some(entry) = Entry::post(request, Operation::Receive, Some(span.site), route)
+    {
+        entry.make_inactive_if_persistent(when);
     }
 }
 
 pub fn post_exchange(span: Span, route: Option<&'static Route>, room: Bytes, request: Handles) {
-    Entry::post(request, Kind::Exchange, Some(span.site), route).inspect(|entry| entry.bytes[1].set(room.0));
+    if let Some(entry) = Entry::post(request, Operation::Exchange, Some(span.site), route) {
+        entry.bytes[1].set(room.0);
+    }
 }
 
 pub fn post_file(
@@ -172,16 +175,16 @@ pub fn post_file(
     request: Handles,
 ) {
     ANY_FOR_FILES.store(true, Relaxed);
-    let kind = if direction == Direction::Read { Kind::FileRead } else { Kind::FileWrite };
-    if let Some(entry) = Entry::post(request, kind, Some(span.site), None) {
+    let operation = if direction == Direction::Read { Operation::FileRead } else { Operation::FileWrite };
+    if let Some(entry) = Entry::post(request, operation, Some(span.site), None) {
         entry.bytes[1].set(most.0);
-        entry.file.set(file);
+        entry.bytes[0].set(file.map_or(0, |file| core::ptr::from_ref(file) as u64));
     }
 }
 
 /// The handle may have been a receive's that we never saw complete.
 pub fn post_nothing(request: Handles, route: Option<&'static Route>) {
-    Entry::post(request, Kind::Known, None, route);
+    Entry::post(request, Operation::Known, None, route);
 }
 
 #[inline(always)]
@@ -191,9 +194,11 @@ pub fn start<const N: usize>(call: Call<N>, count: i32, requests: Handles) -> Wo
     if timed.succeeded() {
         let entries = (0..count.max(0) as usize).filter_map(|index| ENTRIES.get(requests.get(index).key()));
         for (index, entry) in entries.enumerate() {
-            entry.route.get().filter(|_| index == 0).inspect(|route| route.spent(span.recorder, timed));
+            if let Some(route) = entry.route.get().filter(|_| index == 0) {
+                route.spent(span.recorder, timed);
+            }
             entry.state.add(ONE_START);
-            if entry.state.get() & KIND_BITS == Kind::Known as u64 && !span.recorder.is_muted {
+            if entry.state.get() & OPERATION_BITS == Operation::Known as u64 && !span.recorder.is_muted() {
                 count_start(entry, span.recorder);
             }
         }
@@ -203,9 +208,9 @@ pub fn start<const N: usize>(call: Call<N>, count: i32, requests: Handles) -> Wo
 
 fn count_start(entry: &Entry, recorder: &'static Recorder) -> Option<()> {
     let site = entry.site.get()?;
-    for (direction, bytes) in entry.volume() {
-        site.moved_in(recorder, direction, bytes);
-        if direction == Direction::Write && site.tag == Tag::PointToPoint {
+    for (direction, bytes) in parts(entry.bytes.each_ref().map(Counter::get)) {
+        recorder.credit(site, direction, bytes);
+        if direction == Direction::Write && site.tag() == Tag::PointToPoint {
             let peer = entry.route.get()?.traffic_by(recorder)?;
             peer.messages.add(1);
             peer.bytes.add(bytes.0);
@@ -214,32 +219,64 @@ fn count_start(entry: &Entry, recorder: &'static Recorder) -> Option<()> {
     Some(())
 }
 
-pub fn cancel<const N: usize>(call: Call<N>, request: Handles) -> Word {
-    let entry = request.first().and_then(|request| ENTRIES.get(request.key()));
-    entry.inspect(|entry| entry.cancelled.set(entry.state.get()));
-    super::plain::timed(call)
+pub fn note_cancel(request: Handle) {
+    if let Some(entry) = ENTRIES.get(request.key()) {
+        entry.cancelled.set(entry.state.get());
+    }
+}
+
+/// Whether a receive of the program's is still posted on `comm`, where it could match a message of ours.
+pub fn is_listening_on(comm: Handle) -> bool {
+    ENTRIES.iter().filter_map(|(key, _)| Pending::of(Handle(key.0 as Word))).any(|pending| {
+        matches!(pending.operation(), Some(Operation::Receive | Operation::Exchange))
+            && pending.route.is_some_and(|route| route.comm == comm)
+    })
+}
+
+/// Credits the call that began a file transfer, now that it has ended.
+pub fn credit_file(
+    site: &'static Site,
+    file: Option<&File>,
+    direction: Direction,
+    asked: Bytes,
+    status: Status,
+) {
+    let bytes = status.file_bytes(asked);
+    if let Some((recorder, file)) = Recorder::credit_later(site, direction, bytes).zip(file)
+        && let Some(file) = recorder.files.of(file, FileLayer::Mpiio)
+    {
+        file.moved(direction, bytes);
+    }
 }
 
 impl Pending {
     #[inline(always)]
     pub fn of(request: Handle) -> Option<Self> {
         let entry = ENTRIES.get(request.key())?;
-        let (site, route, file) = (entry.site.get(), entry.route.get(), entry.file.get());
-        Some(Self { entry, state: entry.state.get(), site, route, most: entry.bytes[1].get(), file })
+        let (site, route, bytes) =
+            (entry.site.get(), entry.route.get(), [entry.bytes[0].get(), entry.bytes[1].get()]);
+        Some(Self { entry, state: entry.state.get(), site, route, bytes })
+    }
+
+    pub fn file(&self) -> Option<&'static File> {
+        let is_for_file =
+            matches!(Operation::of(self.state), Some(Operation::FileWrite | Operation::FileRead));
+        // SAFETY: `post_file` has stored its address there, or 0.
+        is_for_file.then(|| unsafe { (self.bytes[0] as *const File).as_ref() })?
     }
 
     /// `None` if it is complete already, or persistent and not started.
     #[inline(always)]
-    pub fn kind(&self) -> Option<Kind> {
-        Kind::of(self.state).filter(|_| self.state != self.entry.completed.get())
+    pub fn operation(&self) -> Option<Operation> {
+        Operation::of(self.state).filter(|_| self.state != self.entry.completed.get())
     }
 
     /// The tag and the direction of an active file request.
     #[inline(always)]
     pub fn as_file(&self) -> Option<(Tag, Direction)> {
-        match self.kind()? {
-            Kind::FileWrite => Some((self.site?.tag, Direction::Write)),
-            Kind::FileRead => Some((self.site?.tag, Direction::Read)),
+        match self.operation()? {
+            Operation::FileWrite => Some((self.site?.tag(), Direction::Write)),
+            Operation::FileRead => Some((self.site?.tag(), Direction::Read)),
             _ => None,
         }
     }
@@ -251,44 +288,55 @@ impl Pending {
             return;
         }
         self.forget();
-        let kind = self.state & KIND_BITS;
-        if let (true, Some(status), Some(site)) = (kind == Kind::Receive as u64, status, self.site) {
-            status.received().inspect(|&bytes| site.received(waiting, bytes));
-        } else if kind != Kind::Known as u64 || status.is_none() || self.state == self.entry.cancelled.get() {
+        let operation = self.state & OPERATION_BITS;
+        if let (true, Some(status), Some(site)) = (operation == Operation::Receive as u64, status, self.site)
+        {
+            if let Some(bytes) = status.received() {
+                waiting.credit_received(site, bytes);
+            }
+        } else if operation != Operation::Known as u64
+            || status.is_none()
+            || self.state == self.entry.cancelled.get()
+        {
             self.complete_rare(status);
         }
     }
 
     #[cold]
     fn complete_rare(self, status: Option<Status>) -> Option<()> {
-        let (site, kind) = (self.site?, Kind::of(self.state)?);
-        match kind {
-            Kind::Known
-                if status.is_none_or(|status| site.tag == Tag::PointToPoint && status.is_cancelled()) =>
+        let (site, operation) = (self.site?, Operation::of(self.state)?);
+        match operation {
+            Operation::Known
+                if status.is_none_or(|status| site.tag() == Tag::PointToPoint && status.is_cancelled()) =>
             {
                 self.take_back(site);
             }
-            Kind::Known | Kind::Receive => {}
-            Kind::Exchange => {
+            Operation::Known | Operation::Receive => {}
+            Operation::Exchange => {
                 let status = status?;
-                site.moved_later(
+                Recorder::credit_later(
+                    site,
                     Direction::Read,
-                    if facts().fills_exchange_status { status.bytes() } else { Bytes(self.most) },
+                    if facts().fills_exchange_status { status.bytes() } else { Bytes(self.bytes[1]) },
                 );
             }
-            Kind::FileWrite => mpi_io::finish(site, self.file, Direction::Write, Bytes(self.most), status?),
-            Kind::FileRead => mpi_io::finish(site, self.file, Direction::Read, Bytes(self.most), status?),
+            Operation::FileWrite => {
+                credit_file(site, self.file(), Direction::Write, Bytes(self.bytes[1]), status?)
+            }
+            Operation::FileRead => {
+                credit_file(site, self.file(), Direction::Read, Bytes(self.bytes[1]), status?)
+            }
         }
         Some(())
     }
 
     fn take_back(&self, site: &Site) {
-        for (direction, bytes) in self.entry.volume() {
+        for (direction, bytes) in parts(self.bytes) {
             site.take_back(direction, bytes);
-            let is_message = direction == Direction::Write && site.tag == Tag::PointToPoint;
+            let is_message = direction == Direction::Write && site.tag() == Tag::PointToPoint;
             if let Some(peer) = self.route.filter(|_| is_message).and_then(|route| route.traffic.get()) {
-                peer.messages.take_back(1);
-                peer.bytes.take_back(bytes.0);
+                corrections::take_back(&peer.messages, 1);
+                corrections::take_back(&peer.bytes, bytes.0);
             }
         }
     }

@@ -4,10 +4,10 @@
 
 use super::arguments::{Counts, Handle, Handles};
 use super::binding::abi;
-use super::communicators::Shape;
 use super::datatypes::Data;
-use crate::preload::call::Pointer;
-use crate::profile::Bytes;
+use super::routes::Shape;
+use crate::counters::Bytes;
+use crate::preload::recorder::Pointer;
 
 /// `None` where the rank takes no part in that direction.
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ impl Blocks {
 
 #[inline(always)]
 fn is_in_place(buffer: Pointer) -> bool {
-    buffer.address == abi().in_place
+    buffer.address() == abi().in_place
 }
 
 impl Shape {
@@ -94,7 +94,7 @@ impl Shape {
     /// The rank's own block, which `MPI_IN_PLACE` leaves among the others.
     #[inline(always)]
     fn own(&self, buffer: Pointer, own: Data, all: Blocks) -> Bytes {
-        if is_in_place(buffer) { all.of(std::iter::once(self.rank.get() as usize)) } else { own.bytes() }
+        if is_in_place(buffer) { all.of(core::iter::once(self.rank.get() as usize)) } else { own.bytes() }
     }
 
     #[inline(always)]
@@ -144,7 +144,7 @@ impl Shape {
     /// The blocks are those of the local group, also in an intercommunicator.
     #[inline(always)]
     pub fn reduce_scatter(&self, blocks: Blocks) -> Volume {
-        let own = std::iter::once(self.rank.get() as usize);
+        let own = core::iter::once(self.rank.get() as usize);
         Volume { sent: Some(blocks.of_all(self.size.get())), received: Some(blocks.of(own)) }
     }
 

@@ -1,12 +1,16 @@
 //! A thread's counters for each file and layer.
 
-use super::{Recorder, Timed};
-use crate::live::layout::{Counter, Direction, FileLayer, FileRecord, Id, Manner, Op, Step, TransferRecord};
-use crate::preload::arena::Stored;
-use crate::preload::clock;
-use crate::preload::memory::Link;
-use crate::preload::thread::guarded;
-use crate::profile::{Bytes, SIZE_BIN_EDGES};
+use super::owner::Owner;
+use super::timed::Timed;
+use crate::counters::layout::{
+    Counter, Direction, FileLayer, FileRecord, Id, Manner, Op, Step, TransferRecord,
+};
+use crate::counters::{Bytes, SIZE_BIN_EDGES};
+use crate::preload::ground::arena::Stored;
+use crate::preload::ground::clock;
+use crate::preload::ground::guard::guarded;
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::table::Table;
 
 /// A file that the process has met, by the ids of its texts.
 pub struct File {
@@ -23,7 +27,7 @@ impl File {
 }
 
 pub struct FileUse {
-    owner: &'static Recorder,
+    owner: &'static Owner,
     layer: FileLayer,
     record: Stored<FileRecord>,
     /// By direction.
@@ -32,31 +36,43 @@ pub struct FileUse {
     ends: [Counter; 2],
 }
 
-impl Recorder {
+/// One recorder's.
+pub struct FileUses {
+    owner: &'static Owner,
+    /// By path and layer.
+    uses: Table<FileUse>,
+}
+
+impl FileUses {
+    pub(super) fn new(owner: &'static Owner) -> Self {
+        Self { owner, uses: Table::new() }
+    }
+
     #[inline(always)]
-    pub fn file_use(&'static self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
+    pub fn of(&self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
         match file.first_use.get() {
-            Some(first) if std::ptr::eq(first.owner, self) && first.layer == layer => Some(first),
-            _ => self.files.get((file.path, layer as u64)).or_else(|| self.add_use(file, layer)),
+            Some(first) if core::ptr::eq(first.owner, self.owner) && first.layer == layer => Some(first),
+            _ => self.uses.get((file.path, layer as u64)).or_else(|| self.add_use(file, layer)),
         }
     }
 
     #[cold]
-    fn add_use(&'static self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
+    fn add_use(&self, file: &File, layer: FileLayer) -> Option<&'static FileUse> {
         let fill = |record: &FileRecord| {
             record.path.set(file.path);
             record.file_system.set(file.file_system);
             record.layer.set(layer as u64);
             record.first_open.set(clock::now().0);
         };
-        let make = || FileUse {
-            owner: self,
+        let make = |guard: &_| FileUse {
+            owner: self.owner,
             layer,
-            record: self.store(fill),
+            record: self.owner.store(guard, fill),
             transfers: Default::default(),
             ends: Default::default(),
         };
-        let added = guarded(|| self.files.get_or_insert_with((file.path, layer as u64), make));
+        let added =
+            guarded(|guard| self.uses.get_or_insert_with(guard, (file.path, layer as u64), || make(guard)));
         file.first_use.set(file.first_use.get().or(added));
         added
     }
@@ -100,9 +116,9 @@ impl FileUse {
         let (Some(offset), Some(transfers)) = (offset, self.transfers(direction)) else { return };
         let end = &self.ends[direction as usize];
         let step = match offset.cmp(&end.get()) {
-            std::cmp::Ordering::Equal => Step::Consecutive,
-            std::cmp::Ordering::Greater => Step::Forward,
-            std::cmp::Ordering::Less => Step::Back,
+            core::cmp::Ordering::Equal => Step::Consecutive,
+            core::cmp::Ordering::Greater => Step::Forward,
+            core::cmp::Ordering::Less => Step::Back,
         };
         transfers.steps[step as usize].add(u64::from(offset | end.get() != 0));
         end.set(offset.wrapping_add(bytes.0));
@@ -118,7 +134,7 @@ impl FileUse {
     /// `count` consecutive transfers of one byte each.
     pub fn moved_singly(&self, direction: Direction, offset: u64, count: u64) {
         let Some(transfers) = self.transfers(direction).filter(|_| count > 0) else { return };
-        self.transferred(direction, Some(offset), Bytes(1), Timed::not(0));
+        self.transferred(direction, Some(offset), Bytes(1), Timed::untimed(0));
         let ends = &self.ends[direction as usize];
         for counter in
             [&transfers.bytes, &transfers.sizes[0], &transfers.steps[Step::Consecutive as usize], ends]
@@ -128,7 +144,9 @@ impl FileUse {
     }
 
     pub fn made(&self, direction: Direction, manner: Manner) {
-        self.transfers(direction).inspect(|transfers| transfers.manners[manner as usize].add(1));
+        if let Some(transfers) = self.transfers(direction) {
+            transfers.manners[manner as usize].add(1);
+        }
     }
 
     #[inline(always)]
@@ -142,7 +160,7 @@ impl FileUse {
             transfers.file.set(self.record.id);
             transfers.direction.set(direction as u64);
         };
-        let transfers = guarded(|| self.owner.store(fill).record);
+        let transfers = guarded(|guard| self.owner.store(guard, fill).record);
         self.transfers[direction as usize].set(transfers);
         transfers
     }

@@ -1,61 +1,55 @@
 //! The executable and the libraries that calls have come from.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::ops::Range;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::live::layout::{Id, ModuleRecord};
-use crate::preload::arena;
-use crate::preload::call::{Call, Word};
-use crate::preload::files::names;
-use crate::preload::loader::{self, Object};
-use crate::preload::table::{Key, Table, hash_of};
-use crate::preload::thread::guarded;
+use crate::counters::layout::{Id, ModuleRecord};
+use crate::preload::ground::arena::ARENA;
+use crate::preload::ground::guard::Guard;
+use crate::preload::ground::loader::{self, Object};
+use crate::preload::ground::real_paths::with_real_path;
+use crate::preload::ground::table::{Key, Table, key_of};
 
-static MODULES: Table<Module> = Table::new();
+/// By the build, its path and its address.
+static LOADED: Table<Loaded> = Table::new();
+/// By the ids of the real path and the build id.
+static RECORDS: Table<Id> = Table::new();
 
-/// One build of a file, at one address.
-pub struct Module {
-    pub id: Id,
-    pub addresses: Range<usize>,
+struct Loaded {
+    record: Id,
+    addresses: Range<usize>,
     is_loaded: AtomicBool,
 }
 
-fn key_of(object: &Object) -> Key {
-    (hash_of(hash_of(0, object.build_id()), object.path.to_bytes()), object.base as u64)
+fn key_of_object(object: &Object) -> Key {
+    (key_of(object.build_id()).0 ^ key_of(object.path.to_bytes()).1, object.base as u64)
 }
 
-impl Module {
-    /// Only for guarded work.
-    pub fn of(object: &Object) -> &'static Self {
-        let module = MODULES.get_or_insert_with(key_of(object), || {
-            let path = if object.path.is_empty() { c"/proc/self/exe" } else { object.path };
-            let path =
-                names::with_real_path(path, arena::text).unwrap_or_else(|| arena::text(path.to_bytes()));
-            let build_id = arena::text(object.build_id());
-            let fill = |module: &ModuleRecord| {
-                module.path.set(path);
-                module.build_id.set(build_id);
-            };
-            Self { id: arena::store(fill).id, addresses: object.addresses(), is_loaded: true.into() }
-        });
-        module.is_loaded.store(true, Relaxed);
-        module
-    }
-}
-
-/// The next library will take the addresses of those that `dlclose` unloads, with other lines and
-/// other frames at them.
-pub fn unload<const N: usize>(call: Call<N>) -> Word {
-    let result = call.forward();
-    guarded(|| {
-        for (key, module) in MODULES.iter().filter(|(_, module)| module.is_loaded.load(Relaxed)) {
-            let is_it = |object: Object| object.contains(module.addresses.start) && key_of(&object) == key;
-            if loader::find_object(|object| is_it(object).then_some(())).is_none() {
-                module.is_loaded.store(false, Relaxed);
-                super::ALL.iter().for_each(|(_, recorder)| recorder.shelve_steps_in(module));
-                super::Epoch::advance();
-            }
-        }
+/// The id of its record, which is the same wherever it is loaded.
+pub(super) fn record_of(guard: &Guard, object: &Object) -> Id {
+    let loaded = LOADED.get_or_insert_with(guard, key_of_object(object), || {
+        let given = if object.is_executable() { c"/proc/self/exe" } else { object.path };
+        let text = |bytes: &[u8]| ARENA.text(guard, bytes);
+        let path = with_real_path(given, text).unwrap_or_else(|| text(given.to_bytes()));
+        let build_id = text(object.build_id());
+        let fill = |module: &ModuleRecord| {
+            module.path.set(path);
+            module.build_id.set(build_id);
+        };
+        let record = *RECORDS.get_or_insert_with(guard, (path, build_id), || ARENA.store(guard, fill).id);
+        Loaded { record, addresses: object.addresses(), is_loaded: true.into() }
     });
-    result
+    loaded.is_loaded.store(true, Relaxed);
+    loaded.record
+}
+
+/// Gives the addresses of each module that has been unloaded since the last time.
+pub(super) fn for_each_unloaded(mut visit: impl FnMut(&Range<usize>)) {
+    for (key, module) in LOADED.iter().filter(|(_, module)| module.is_loaded.load(Relaxed)) {
+        let is_it = |object: Object| object.base as u64 == key.1 && key_of_object(&object) == key;
+        if loader::find_object(|object| is_it(object).then_some(())).is_none() {
+            module.is_loaded.store(false, Relaxed);
+            visit(&module.addresses);
+        }
+    }
 }

@@ -1,18 +1,30 @@
 //! Stretches of the program that the user has named.
 
-use super::Recorder;
-use crate::live::layout::RegionRecord;
-use crate::preload::table::key_of;
-use crate::preload::{arena, clock};
+use super::corrections::corrected_totals;
+use super::owner::Owner;
+use crate::counters::layout::RegionRecord;
+use crate::preload::ground::arena::{ARENA, Stored};
+use crate::preload::ground::clock;
+use crate::preload::ground::guard::Guard;
+use crate::preload::ground::table::{Table, key_of};
 
 /// Past this many, a thread's further names count as [`OTHER`].
 const MOST_REGIONS: usize = 4096;
 const OTHER: &[u8] = b"(other regions)";
 
-impl Recorder {
-    /// Only for guarded work. Entering a region that is open already only deepens it.
-    pub fn enter_region(&self, name: &[u8]) {
-        let region = self.region(name);
+pub struct Regions {
+    owner: &'static Owner,
+    by_name: Table<Stored<RegionRecord>>,
+}
+
+impl Regions {
+    pub(super) fn new(owner: &'static Owner) -> Self {
+        Self { owner, by_name: Table::new() }
+    }
+
+    /// Entering a region that is open already only deepens it.
+    pub fn enter(&self, guard: &Guard, name: &[u8]) {
+        let region = self.by_name.get(key_of(name)).unwrap_or_else(|| self.add(guard, name));
         if region.depth.get() == 0 {
             region.visits.add(1);
             self.add_readings(region, u64::wrapping_neg);
@@ -20,35 +32,32 @@ impl Recorder {
         region.depth.add(1);
     }
 
-    /// Only for guarded work. Leaving a region that is not open does nothing.
-    pub fn leave_region(&self, name: &[u8]) {
-        let known = [name, OTHER].into_iter().find_map(|name| self.regions.get(key_of(name)));
+    /// Leaving a region that is not open does nothing.
+    pub fn leave(&self, name: &[u8]) {
+        let known = [name, OTHER].into_iter().find_map(|name| self.by_name.get(key_of(name)));
         let Some(region) = known else { return };
         if region.depth.get() == 1 {
-            self.add_readings(region, std::convert::identity);
+            self.add_readings(region, core::convert::identity);
         }
         region.depth.set(region.depth.get().saturating_sub(1));
     }
 
     fn add_readings(&self, region: &RegionRecord, signed: fn(u64) -> u64) {
-        region.ticks.add(signed(arena::header().wall_at(clock::now().0)));
+        region.ticks.add(signed(ARENA.header().wall_at(clock::now().0)));
         region
             .amounts
             .each()
-            .zip(self.record.totals.each())
-            .for_each(|(sum, total)| sum.add(signed(total.get())));
+            .zip(corrected_totals(self.owner))
+            .for_each(|(sum, total)| sum.add(signed(total)));
     }
 
-    fn region(&self, name: &[u8]) -> &'static RegionRecord {
-        if let Some(known) = self.regions.get(key_of(name)) {
-            return known.record;
-        }
-        let name = if self.regions.len() < MOST_REGIONS { name } else { OTHER };
-        let text = arena::text(name);
+    fn add(&self, guard: &Guard, name: &[u8]) -> &'static Stored<RegionRecord> {
+        let name = if self.by_name.len() < MOST_REGIONS { name } else { OTHER };
+        let text = ARENA.text(guard, name);
         let fill = |region: &RegionRecord| {
             region.name.set(text);
-            region.thread.set(self.record.id);
+            region.thread.set(self.owner.thread.id);
         };
-        self.regions.get_or_insert_with(key_of(name), || self.store(fill)).record
+        self.by_name.get_or_insert_with(guard, key_of(name), || self.owner.store(guard, fill))
     }
 }

@@ -1,22 +1,20 @@
 //! The quickest way to a communication call's counters: one comparison for its site, and one for
-//! its communicator and peer.
+//! its route, which the handler names by two numbers: its communicator and its peer.
 //!
 //! A handler of a `%fast` row starts here. On a miss it hands the call to its general twin, which
 //! looks in the tables and leaves shortcuts behind. So the usual call has no other way out, and the
 //! compiler need not save a register for one.
 
-use std::alloc::Layout;
-use std::sync::atomic::{AtomicU64, Ordering};
+use core::alloc::Layout;
+use core::sync::atomic::{AtomicU64, Ordering, compiler_fence};
 
-use super::{Recorder, Site};
-use crate::live::layout::Counter;
-use crate::preload::call::{Caller, Function};
-use crate::preload::loader::unwind::Rule;
-use crate::preload::mpi::arguments::Handle;
-use crate::preload::mpi::collectives::SPLITS_WAITING;
-use crate::preload::mpi::communicators::Route;
-use crate::preload::thread::{Context, Thread};
-use crate::preload::{clock, memory};
+use super::function::Function;
+use super::sites::{Site, Step};
+use crate::counters::layout::Counter;
+use crate::preload::ground::cpu::Word;
+use crate::preload::ground::guard::Guard;
+use crate::preload::ground::loader::unwind::{Caller, Rule, StackPages};
+use crate::preload::ground::memory;
 
 const SITES: usize = 4096;
 const ROUTES: usize = 1024;
@@ -51,8 +49,8 @@ impl Epoch {
     }
 
     #[inline(always)]
-    fn route(self, comm: Handle, peer: i32) -> (usize, u64) {
-        let comm = (comm.0 as u64).wrapping_mul(SCRAMBLER).rotate_left(32);
+    fn route(self, (comm, peer): (Word, i32)) -> (usize, u64) {
+        let comm = (comm as u64).wrapping_mul(SCRAMBLER).rotate_left(32);
         let key = comm.wrapping_add((peer as u32 as u64).wrapping_mul(PEER_SCRAMBLER)).wrapping_add(self.0);
         ((key >> (64 - ROUTES.ilog2())) as usize, key)
     }
@@ -65,9 +63,13 @@ struct Entry {
 }
 
 impl Entry {
+    /// A signal handler may jump out between any two stores.
     fn set(&self, key: u64, value: u64) {
-        self.key.set(key);
+        self.key.set(0);
+        compiler_fence(Ordering::Release);
         self.value.set(value);
+        compiler_fence(Ordering::Release);
+        self.key.set(key);
     }
 }
 
@@ -81,33 +83,53 @@ pub struct Shortcuts {
 }
 
 impl Shortcuts {
-    pub(super) fn new() -> &'static Self {
+    pub(super) fn new(guard: &Guard) -> &'static Self {
         // SAFETY: all zeros are empty entries, and the memory is never freed.
-        unsafe { &*memory::zeroed(Layout::new::<Self>()).cast() }
+        unsafe { &*memory::zeroed(guard, Layout::new::<Self>()).cast() }
     }
 
-    pub(super) fn keep_site(
+    pub(super) fn keep_step(
         &self,
         epoch: Epoch,
         return_address: usize,
         function: Function,
-        site: &'static Site,
+        step: &'static Step,
     ) {
         let (place, key) = epoch.site(return_address, function);
-        self.displace(place).set(key, std::ptr::from_ref(site) as u64);
-    }
-
-    pub(super) fn keep_rule(&self, epoch: Epoch, return_address: usize, function: Function, rule: Rule) {
-        let (place, key) = epoch.site(return_address, function);
-        self.displace(place).set(!key, rule.to_word());
-    }
-
-    fn displace(&self, place: usize) -> &Entry {
         let entry = &self.sites[place];
         if entry.key.get() != 0 {
             self.second_place(entry.key.get()).set(entry.key.get(), entry.value.get());
         }
-        entry
+        match step {
+            Step::Arrive(site) => entry.set(key, core::ptr::from_ref(site) as u64),
+            Step::Pass(rule, _) => entry.set(!key, rule.to_word()),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn site(
+        &self,
+        epoch: Epoch,
+        mut caller: Caller,
+        function: Function,
+        stack_pages: &StackPages,
+    ) -> Option<&'static Site> {
+        let entry = loop {
+            let (place, key) = epoch.site(caller.return_address(), function);
+            let entry = &self.sites[place];
+            let found = entry.key.get();
+            if found == key {
+                break entry;
+            }
+            core::hint::cold_path();
+            if found != !key {
+                break Some(self.second_place(key)).filter(|entry| entry.key.get() == key)?;
+            }
+            // SAFETY: the kernel has found those pages readable.
+            caller = unsafe { Rule::from_word(entry.value.get()).step(caller, |at| stack_pages.has(at)) }?;
+        };
+        // SAFETY: `keep_step` has stored it under this key.
+        Some(unsafe { &*(entry.value.get() as *const Site) })
     }
 
     #[inline(always)]
@@ -116,59 +138,15 @@ impl Shortcuts {
             [((key as u32).wrapping_mul((SCRAMBLER >> 32) as u32) >> (32 - SITES.ilog2())) as usize]
     }
 
-    pub fn keep_route(&self, epoch: Epoch, comm: Handle, peer: i32, route: &'static Route) {
-        let (place, key) = epoch.route(comm, peer);
-        self.routes[place].set(key, std::ptr::from_ref(route) as u64);
+    pub fn keep_route(&self, epoch: Epoch, towards: (Word, i32), route: usize) {
+        let (place, key) = epoch.route(towards);
+        self.routes[place].set(key, route as u64);
     }
-}
 
-/// What the shortcuts gave for a call of the program's.
-#[derive(Clone, Copy)]
-pub struct Found {
-    pub recorder: &'static Recorder,
-    pub site: &'static Site,
-    pub route: Option<&'static Route>,
-}
-
-impl Found {
-    /// `towards` is the call's communicator and peer, if it has them.
     #[inline(always)]
-    pub fn by_shortcuts(
-        mut caller: Caller,
-        function: Function,
-        towards: Option<(Handle, i32)>,
-    ) -> Option<Self> {
-        let (thread, epoch) = (Thread::current(), Epoch::now());
-        let recorder = thread.with_shortcuts.get().filter(|_| thread.context.get() == Context::PROGRAM)?;
-        let entry = loop {
-            let (place, key) = epoch.site(caller.return_address(), function);
-            let entry = &recorder.shortcuts.sites[place];
-            let found = entry.key.get();
-            if found == key {
-                break entry;
-            }
-            std::hint::cold_path();
-            if found != !key {
-                break Some(recorder.shortcuts.second_place(key)).filter(|entry| entry.key.get() == key)?;
-            }
-            caller = Rule::from_word(entry.value.get()).step(caller);
-        };
-        // SAFETY: `keep_site` has stored it under this key.
-        let site = unsafe { &*(entry.value.get() as *const Site) };
-        let Some((comm, peer)) = towards else { return Some(Self { recorder, site, route: None }) };
-        let (place, key) = epoch.route(comm, peer);
-        let entry = &recorder.shortcuts.routes[place];
-        // SAFETY: `keep_route` has stored it under this key.
-        let route = || unsafe { &*(entry.value.get() as *const Route) };
-        (entry.key.get() == key).then(|| Self { recorder, site, route: Some(route()) })
-    }
-}
-
-impl Recorder {
-    /// A fast handler takes it for granted that the clock is the cycle counter, and `-cblk` is off.
-    pub(super) fn offer_shortcuts(&'static self, thread: &Thread) {
-        thread.with_shortcuts.set(
-            Some(self).filter(|_| clock::uses_cycle_counter() && !SPLITS_WAITING.load(Ordering::Relaxed)),
-        );
+    pub(super) fn route(&self, epoch: Epoch, towards: (Word, i32)) -> Option<usize> {
+        let (place, key) = epoch.route(towards);
+        let entry = &self.routes[place];
+        (entry.key.get() == key).then(|| entry.value.get() as usize)
     }
 }

@@ -3,19 +3,19 @@
 //! A return address in the user's code gives its site with one look-up. One in a runtime library,
 //! such as MPI's Fortran bindings, gives the rule that leads to the next return address.
 
-use super::modules::Module;
-use super::{Epoch, Recorder};
-use crate::live::layout::{FrameRecord, FunctionRecord, Id, SiteRecord};
-use crate::preload::arena::{self, Stored};
-use crate::preload::buffer::Buffer;
-use crate::preload::call::{Caller, Function};
-use crate::preload::loader::unwind::{self, Rule, Unwinding};
-use crate::preload::loader::{self, Object};
-use crate::preload::run;
-use crate::preload::shims::FUNCTIONS;
-use crate::preload::table::{Key, Shelf, hash_of};
-use crate::preload::thread::guarded;
-use crate::profile::Tag;
+use core::ops::Range;
+
+use super::function::Function;
+use super::owner::Owner;
+use super::{config, corrections, modules};
+use crate::counters::layout::{Class, Direction, FrameRecord, FunctionRecord, Id, SiteRecord};
+use crate::counters::{Bytes, Tag, size_range_of};
+use crate::preload::ground::arena::{ARENA, Stored};
+use crate::preload::ground::guard::{Guard, guarded};
+use crate::preload::ground::loader::unwind::{self, Caller, Rule, StackPages, Unwinding};
+use crate::preload::ground::loader::{self, Object};
+use crate::preload::ground::memory::Link;
+use crate::preload::ground::table::Table;
 
 /// Past this many return addresses, a thread's further sites count as "other".
 const MOST_STEPS: usize = 1 << 14;
@@ -50,11 +50,31 @@ const RUNTIMES: [&str; 24] = [
 
 pub struct Site {
     pub record: Stored<SiteRecord>,
-    pub function: &'static FunctionRecord,
-    pub tag: Tag,
-    pub(super) owner: &'static Recorder,
+    pub function_record: &'static FunctionRecord,
+    pub(super) owner: &'static Owner,
     frame: Id,
-    row: u16,
+    function: Function,
+}
+
+impl Site {
+    #[inline(always)]
+    pub fn tag(&self) -> Tag {
+        self.function.tag
+    }
+
+    /// For the owner's thread. The thread's totals are left to the caller.
+    #[inline(always)]
+    pub(super) fn add_transfers(&self, direction: Direction, bytes: Bytes, times: u64) {
+        self.record.bytes[direction as usize].add(bytes.0.wrapping_mul(times));
+        self.function_record.sizes[direction as usize][size_range_of(bytes)].add(times);
+    }
+
+    /// For a send that was cancelled, or failed, after it was credited. Any thread may call it.
+    pub fn take_back(&self, direction: Direction, bytes: Bytes) {
+        corrections::take_back(&self.record.bytes[direction as usize], bytes.0);
+        corrections::take_back(&self.function_record.sizes[direction as usize][size_range_of(bytes)], 1);
+        corrections::take_back(&self.owner.thread.totals.bytes[Class::Communication as usize], bytes.0);
+    }
 }
 
 pub enum Step {
@@ -82,165 +102,158 @@ impl Path {
     }
 }
 
-impl Recorder {
+/// One recorder's.
+pub struct Sites {
+    /// By return address and path. A link is emptied when its module is unloaded.
+    by_address: Table<Link<Step>>,
+    pub(super) stack_pages: StackPages,
+    /// By module and offset, and path. A module of 0 is for sites that have no address of their own.
+    steps: Table<Step>,
+    functions: Table<Stored<FunctionRecord>>,
+    owner: &'static Owner,
+}
+
+impl Sites {
+    pub(super) fn new(owner: &'static Owner) -> Self {
+        let stack_pages = StackPages::default();
+        Self { by_address: Table::new(), stack_pages, steps: Table::new(), functions: Table::new(), owner }
+    }
+
     #[inline(always)]
-    pub fn site(&'static self, caller: Caller, function: Function) -> Option<&'static Site> {
-        match self.steps.get((caller.return_address() as u64, function.key())) {
+    pub fn find(&self, caller: Caller, function: Function) -> Option<&'static Site> {
+        match self.by_address.get((caller.return_address() as u64, function.key())).and_then(Link::get) {
             Some(Step::Arrive(site)) => Some(site),
-            _ => self.walk(caller, function, None),
+            _ => self.walk(caller, function, &|_, _| {}),
         }
     }
 
-    /// With an epoch, it leaves shortcuts for the steps that depend on no frame before them.
+    /// Shows `remember` each step that depends on no frame before it, with its return address.
     #[inline(never)]
     pub(super) fn walk(
-        &'static self,
+        &self,
         mut caller: Caller,
         function: Function,
-        epoch: Option<Epoch>,
+        remember: &impl Fn(usize, &'static Step),
     ) -> Option<&'static Site> {
         let mut path = Path(function.key());
         loop {
             let address = caller.return_address();
-            match self.steps.get((address as u64, path.0)).or_else(|| self.learn(address, path, function))? {
+            let known = self.by_address.get((address as u64, path.0)).and_then(Link::get);
+            let step = known.or_else(|| self.learn(address, path, function))?;
+            let (rule, next) = match step {
                 Step::Arrive(site) => {
-                    epoch
-                        .filter(|_| path.depth() == 0)
-                        .inspect(|&epoch| self.shortcuts.keep_site(epoch, address, function, site));
+                    if path.depth() == 0 {
+                        remember(address, step);
+                    }
                     return Some(site);
                 }
-                &Step::Pass(rule, next) => {
-                    epoch
-                        .filter(|_| next.depth() == 0)
-                        .inspect(|&epoch| self.shortcuts.keep_rule(epoch, address, function, rule));
-                    (caller, path) = (rule.step(caller), next);
-                }
-            }
-        }
-    }
-
-    #[cold]
-    fn learn(&'static self, address: usize, path: Path, function: Function) -> Option<&'static Step> {
-        guarded(|| {
-            run::fail_if_asked("site");
-            let is_full = self.steps.len() >= MOST_STEPS;
-            let is_needed = !is_full || self.shelved_steps.len() > 0;
-            let object = is_needed.then(|| loader::containing(address)).flatten();
-            let found = object.map(|object| (object, Module::of(&object)));
-            let key = (address as u64, path.0);
-            let shelf = found.and_then(|(_, module)| self.shelved_steps.get(shelf_key(module, key)));
-            if let Some(step) = shelf.and_then(|shelf| self.steps.put_back(shelf)) {
-                return step;
-            }
-            if is_full {
-                return self.steps.get_or_insert_with((0, function.key()), || self.arrive(0, function));
-            }
-            let step = match found {
-                Some((object, module)) => self.step_at(address, (object, module), path, function),
-                // Generated code belongs to no object, and has no tables.
-                None => self.arrive(path.frame(), function),
+                &Step::Pass(rule, next) => (rule, next),
             };
-            self.steps.get_or_insert_with(key, || step)
-        })
-    }
-
-    /// They come back if the module does. Only for guarded work, by any thread.
-    pub(super) fn shelve_steps_in(&self, module: &Module) {
-        self.steps.shelve(|key| {
-            let shelf = || self.shelved_steps.get_or_insert_with(shelf_key(module, key), Shelf::empty);
-            module.addresses.contains(&(key.0 as usize)).then(shelf)
-        });
-    }
-
-    fn step_at(
-        &'static self,
-        address: usize,
-        (object, module): (Object, &Module),
-        path: Path,
-        function: Function,
-    ) -> Step {
-        let is_passed = is_runtime(&object);
-        let is_last = path.depth() + 1 >= run::settings().call_depth;
-        let unwinding = if is_last && !is_passed && path.depth() == 0 {
-            Unwinding::Unknown
-        } else {
-            unwind::at(&object, address)
-        };
-        match unwinding {
-            Unwinding::Rule(rule) if is_passed => return Step::Pass(rule, path),
-            Unwinding::Outermost if path.depth() > 0 => return self.arrive(path.frame(), function),
-            Unwinding::Unknown if path.depth() > 0 && is_passed => {
-                return self.arrive(path.frame(), function);
+            if next.depth() == 0 {
+                remember(address, step);
             }
-            _ => {}
-        }
-        // A muted site may make a persistent request that is started once counting has resumed.
-        let frame = arena::store(|frame: &FrameRecord| {
-            frame.callee.set(path.frame());
-            frame.module.set(module.id);
-            frame.offset.set((address - object.base) as u64);
-        });
-        match unwinding {
-            Unwinding::Rule(rule) if !is_last => Step::Pass(rule, path.with(frame.id)),
-            _ => self.arrive(frame.id, function),
+            // SAFETY: the kernel has found those pages readable.
+            let outer = unsafe { rule.step(caller, |address| self.stack_pages.has_or_learns(address)) };
+            let Some(outer) = outer else { return self.ending_at(next.frame(), function) };
+            (caller, path) = (outer, next);
         }
     }
 
-    fn arrive(&'static self, frame: Id, function: Function) -> Step {
-        let stored = self.functions.get_or_insert_with((function.key(), 0), || {
-            let (name, short) = FUNCTIONS[usize::from(function.index)];
-            let (name, short) =
-                (arena::text(name.as_bytes()), short_name(short, function.tag, name.starts_with("MPI_")));
-            self.store(|record: &FunctionRecord| {
-                record.name.set(name);
-                record.short.set(short);
-                record.tag.set(function.tag as u64);
-            })
-        });
-        let record = self.store(|site: &SiteRecord| {
-            site.function.set(stored.id);
-            site.frame.set(frame);
-        });
-        Step::Arrive(Site {
-            record,
-            function: stored.record,
-            tag: function.tag,
-            owner: self,
-            frame,
-            row: function.index,
-        })
+    /// The next library will take the addresses of one that is unloaded, with other lines and
+    /// other frames at them. Any thread may call it.
+    pub(super) fn forget_addresses(&self, addresses: &Range<usize>) {
+        let stale = self.by_address.iter().filter(|(key, _)| addresses.contains(&(key.0 as usize)));
+        stale.for_each(|(_, link)| link.set(None));
     }
 
-    /// This thread's own counters for another thread's site.
+    /// This recorder's own counters for another's site.
+    pub(super) fn twin_of(&self, site: &Site) -> Option<&'static Site> {
+        self.ending_at(site.frame, site.function)
+    }
+
+    /// The site whose outermost frame is that one.
     #[cold]
-    pub(super) fn twin_of(&'static self, site: &Site) -> Option<&'static Site> {
-        let key = (std::ptr::from_ref(site) as u64, u64::MAX);
-        let make = || self.arrive(site.frame, Function { index: site.row, tag: site.tag });
-        match self.steps.get(key).or_else(|| guarded(|| self.steps.get_or_insert_with(key, make)))? {
-            Step::Arrive(twin) => Some(twin),
+    fn ending_at(&self, frame: Id, function: Function) -> Option<&'static Site> {
+        let step = self.steps.get((frame, function.key()));
+        match step.or_else(|| guarded(|guard| self.last_step(guard, frame, function)))? {
+            Step::Arrive(site) => Some(site),
             Step::Pass(..) => None,
         }
     }
-}
 
-fn shelf_key(module: &Module, (address, path): Key) -> Key {
-    (address, hash_of(module.id, &path.to_ne_bytes()))
-}
+    fn last_step(&self, guard: &Guard, frame: Id, function: Function) -> &'static Step {
+        self.steps.get_or_insert_with(guard, (frame, function.key()), || self.arrive(guard, frame, function))
+    }
 
-/// A function that serves under several tags has a short name for each.
-fn short_name(short: &str, tag: Tag, is_mpi: bool) -> Id {
-    let is_wait = is_mpi && (short.starts_with("wait") || short.starts_with("test"));
-    let (prefix, suffix) = match tag {
-        Tag::BeneathCollectiveIo => ("<", ""),
-        Tag::BeneathIndependentIo => ("<nc", ""),
-        Tag::CollectiveIo if is_wait => ("m", "c"),
-        Tag::IndependentIo if is_wait => ("m", ""),
-        _ => ("", ""),
-    };
-    arena::text(Buffer::<48>::of(format_args!("{prefix}{short}{suffix}")).as_c_str().to_bytes())
+    #[cold]
+    fn learn(&self, address: usize, path: Path, function: Function) -> Option<&'static Step> {
+        guarded(|guard| {
+            let key = (address as u64, path.0);
+            if !self.by_address.has_room_for(key, MOST_STEPS) {
+                return self.last_step(guard, 0, function);
+            }
+            let step = match loader::containing(address) {
+                Some(object) => self.step_in(guard, &object, address, path, function),
+                // Generated code belongs to no object, and has no tables.
+                None => self.last_step(guard, path.frame(), function),
+            };
+            self.by_address.get_or_insert_with(guard, key, Link::new).set(Some(step));
+            step
+        })
+    }
+
+    fn step_in(
+        &self,
+        guard: &Guard,
+        object: &Object,
+        address: usize,
+        path: Path,
+        function: Function,
+    ) -> &'static Step {
+        let (module, offset) = (modules::record_of(guard, object), (address - object.base) as u64);
+        // Ids are multiples of 8, so the odd keys are free for this.
+        let key = (module << 32 ^ offset << 1 | 1, path.0);
+        self.steps.get_or_insert_with(guard, key, || {
+            let is_passed = is_runtime(object);
+            let is_last = path.depth() + 1 >= config::call_depth();
+            let is_plain = is_last && !is_passed && path.depth() == 0;
+            let unwinding = if is_plain { Unwinding::Unknown } else { unwind::at(object, address) };
+            match (&unwinding, path.depth()) {
+                (&Unwinding::Rule(rule), _) if is_passed => return Step::Pass(rule, path),
+                (Unwinding::Outermost, 1..) => return self.arrive(guard, path.frame(), function),
+                (Unwinding::Unknown, 1..) if is_passed => return self.arrive(guard, path.frame(), function),
+                _ => {}
+            }
+            // A muted site may make a persistent request that is started once counting has resumed.
+            let frame = ARENA.store(guard, |frame: &FrameRecord| {
+                frame.callee.set(path.frame());
+                frame.module.set(module);
+                frame.offset.set(offset);
+            });
+            match unwinding {
+                Unwinding::Rule(rule) if !is_last => Step::Pass(rule, path.with(frame.id)),
+                _ => self.arrive(guard, frame.id, function),
+            }
+        })
+    }
+
+    fn arrive(&self, guard: &Guard, frame: Id, function: Function) -> Step {
+        let stored = self.functions.get_or_insert_with(guard, (function.key(), 0), || {
+            let name = ARENA.text(guard, function.name().as_bytes());
+            self.owner.store(guard, |record: &FunctionRecord| {
+                record.name.set(name);
+                record.tag.set(function.tag as u64);
+            })
+        });
+        let record = self.owner.store(guard, |site: &SiteRecord| {
+            site.function.set(stored.id);
+            site.frame.set(frame);
+        });
+        Step::Arrive(Site { record, function_record: stored.record, owner: self.owner, frame, function })
+    }
 }
 
 fn is_runtime(object: &Object) -> bool {
-    let is_ours = object.contains(is_runtime as *const () as usize);
-    is_ours || RUNTIMES.iter().any(|start| object.file_name().starts_with(start.as_bytes()))
+    object.base == Object::ours().base
+        || RUNTIMES.iter().any(|start| object.file_name().starts_with(start.as_bytes()))
 }

@@ -1,14 +1,19 @@
 //! The hot path: one call, timed and counted.
 
-use super::{Epoch, Found, Recorder, Site};
-use crate::live::layout::{Class, Direction, ThreadRecord};
-use crate::preload::call::{Call, Caller, Function, Word};
-use crate::preload::clock::{self, Ticks};
-use crate::preload::cpu;
-use crate::preload::thread::{Context, Inside, Thread};
-use crate::profile::{Bytes, SizeCounts, Tag};
+use super::call::Call;
+use super::function::Function;
+use super::sites::Site;
+use super::threads::{Found, Recorder, ThreadState, class_of};
+use super::timed::Timed;
+use super::timeline;
+use crate::counters::layout::{Class, Direction};
+use crate::counters::{Bytes, Tag};
+use crate::preload::ground::clock::{self, Ticks};
+use crate::preload::ground::cpu::{self, Word};
+use crate::preload::ground::loader::unwind::Caller;
+use crate::preload::ground::thread::{Context, Inside, Thread};
 
-/// How a call stands to the one that it is in.
+/// Whether a call is nested in another, and why.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     /// It is in none.
@@ -33,34 +38,6 @@ pub struct Span {
     is_fast: bool,
 }
 
-/// What a call returned, and when it ran. Both times are 0 if it was not timed.
-#[derive(Clone, Copy)]
-pub struct Timed {
-    pub result: Word,
-    pub end: Ticks,
-    pub elapsed: Ticks,
-}
-
-impl Timed {
-    #[inline(always)]
-    pub fn not(result: Word) -> Self {
-        Self { result, end: Ticks(0), elapsed: Ticks(0) }
-    }
-
-    #[inline(always)]
-    pub fn of(real: impl FnOnce() -> Word) -> Self {
-        let start = clock::now();
-        let (result, end) = (real(), clock::now());
-        Self { result, end, elapsed: end.since(start) }
-    }
-
-    /// For MPI functions.
-    #[inline(always)]
-    pub fn succeeded(&self) -> bool {
-        self.result as i32 == 0
-    }
-}
-
 impl Span {
     /// `None` unless the program itself makes the call.
     #[inline(always)]
@@ -68,7 +45,7 @@ impl Span {
         let thread = Thread::current();
         let (recorder, site) = match call.found {
             Some(Found { recorder, site, .. }) => (recorder, site),
-            None => Self::find_for_program(call.caller, call.function)?,
+            None => Recorder::find_for_program(call.caller, call.function)?,
         };
         Some(Self {
             is_fast: call.found.is_some(),
@@ -76,22 +53,10 @@ impl Span {
         })
     }
 
-    #[inline(never)]
-    fn find_for_program(caller: Caller, function: Function) -> Option<(&'static Recorder, &'static Site)> {
-        let (thread, epoch) = (Thread::current(), Epoch::now());
-        let recorder =
-            Recorder::for_class(thread.is_in_program().then_some(thread)?, class_of(function.tag))?;
-        if !function.tag.is_communication() {
-            return Some((recorder, recorder.site(caller, function)?));
-        }
-        recorder.offer_shortcuts(thread);
-        Some((recorder, recorder.walk(caller, function, Some(epoch))?))
-    }
-
     #[inline(always)]
     pub fn open(thread: &'static Thread, caller: Caller, function: Function, depth: Depth) -> Option<Self> {
         let recorder = Recorder::for_class(thread, class_of(function.tag))?;
-        Some(Self::new(thread, recorder, recorder.site(caller, function)?, caller, function.tag, depth))
+        Some(Self::new(thread, recorder, recorder.sites.find(caller, function)?, caller, function.tag, depth))
     }
 
     #[inline(always)]
@@ -104,7 +69,7 @@ impl Span {
         depth: Depth,
     ) -> Self {
         let (inside, class) = (Inside::of(tag), class_of(tag));
-        Self { recorder, site, inside, thread, stack: caller.stack, tag, class, depth, is_fast: false }
+        Self { recorder, site, inside, thread, stack: caller.stack(), tag, class, depth, is_fast: false }
     }
 
     /// Runs `work` in place in a fast handler. The hundreds of others share one copy of it.
@@ -139,18 +104,8 @@ impl Span {
     /// Times `real`, and shows it meanwhile as the thread's open call. `peer` is as in the record.
     #[inline(always)]
     pub fn measure(self, peer: u64, real: impl FnOnce() -> Word) -> Timed {
-        /// Also runs when an exception or a cancellation unwinds through the call.
-        struct Leave(&'static Thread, &'static ThreadRecord);
-        impl Drop for Leave {
-            #[inline(always)]
-            fn drop(&mut self) {
-                self.1.call_end.set(self.1.call_start.get());
-                self.0.context.set(Context::PROGRAM);
-            }
-        }
-
         if self.depth == Depth::Interrupting {
-            return Timed::not(real());
+            return Timed::untimed(real());
         }
         if self.depth == Depth::Beneath {
             return Timed::of(real);
@@ -160,10 +115,9 @@ impl Span {
         record.call_site.set(self.site.record.id);
         record.call_peer.set(peer);
         record.call_start.set(self.now().0);
-        let unwinding = Leave(self.thread, record);
+        cpu::on_unwind::<ThreadState>();
         let result = real();
         let end = self.now();
-        std::mem::forget(unwinding);
         let elapsed = end.since(Ticks(record.call_start.get()));
         record.call_end.set(end.0);
         self.thread.context.set(Context::PROGRAM);
@@ -185,7 +139,7 @@ impl Span {
 
     #[inline(always)]
     fn add_call(self, timed: Timed) {
-        let (site, function, Ticks(elapsed)) = (self.site.record, self.site.function, timed.elapsed);
+        let (site, function, Ticks(elapsed)) = (self.site.record, self.site.function_record, timed.elapsed);
         site.calls.add(1);
         if self.depth == Depth::Interrupting {
             return;
@@ -195,7 +149,8 @@ impl Span {
         if self.depth == Depth::Top {
             self.recorder.record.totals.ticks[self.class as usize].add(elapsed);
             if timed.end.0 >= self.recorder.bin_end.get() {
-                self.recorder.advance_timeline(self.class, timed.end, timed.elapsed);
+                let (record, bin_end) = (self.recorder.record.record, &self.recorder.bin_end);
+                timeline::advance(record, bin_end, self.class, timed.end, timed.elapsed);
             }
         }
     }
@@ -203,13 +158,13 @@ impl Span {
     /// One message, read or write.
     #[inline(always)]
     pub fn moved(self, direction: Direction, bytes: Bytes) {
-        self.site.moved(direction, bytes, 1);
+        self.site.add_transfers(direction, bytes, 1);
         self.add_to_totals(bytes.0);
     }
 
     /// `count` reads or writes of one byte each.
     pub fn moved_singly(self, direction: Direction, count: u64) {
-        self.site.moved(direction, Bytes(1), count);
+        self.site.add_transfers(direction, Bytes(1), count);
         self.add_to_totals(count);
     }
 
@@ -221,53 +176,12 @@ impl Span {
     }
 }
 
-#[inline(always)]
-fn class_of(tag: Tag) -> Class {
-    if tag.is_communication() { Class::Communication } else { Class::Io }
-}
-
-impl Site {
-    #[inline(always)]
-    fn moved(&self, direction: Direction, bytes: Bytes, times: u64) {
-        self.record.bytes[direction as usize].add(bytes.0.wrapping_mul(times));
-        self.function.sizes[direction as usize][SizeCounts::entry_of(bytes)].add(times);
-    }
-
-    /// Credits an operation that was posted here, maybe by another thread, and is now complete.
-    /// Gives the recorder that took it.
-    #[inline(never)]
-    pub fn moved_later(&'static self, direction: Direction, bytes: Bytes) -> Option<&'static Recorder> {
-        let recorder = Recorder::of(Thread::current(), self.owner.is_muted)?;
-        self.moved_in(recorder, direction, bytes);
-        Some(recorder)
-    }
-
-    /// As [`Self::moved_later`], for a message that a call of `waiting` has received.
-    #[inline(always)]
-    pub fn received(&'static self, waiting: &Recorder, bytes: Bytes) {
-        if std::ptr::eq(waiting, self.owner) {
-            self.moved(Direction::Read, bytes, 1);
-            waiting.record.totals.bytes[Class::Communication as usize].add(bytes.0);
-        } else {
-            std::hint::cold_path();
-            self.moved_later(Direction::Read, bytes);
-        }
-    }
-
-    /// `recorder` is the calling thread's.
-    #[inline(always)]
-    pub fn moved_in(&'static self, recorder: &'static Recorder, direction: Direction, bytes: Bytes) {
-        let own = if std::ptr::eq(recorder, self.owner) { Some(self) } else { recorder.twin_of(self) };
-        own.inspect(|site| site.moved(direction, bytes, 1));
-        if !self.tag.is_beneath() {
-            recorder.record.totals.bytes[class_of(self.tag) as usize].add(bytes.0);
-        }
-    }
-
-    /// For a send that was cancelled, or failed, after it was credited.
-    pub fn take_back(&self, direction: Direction, bytes: Bytes) {
-        self.record.bytes[direction as usize].take_back(bytes.0);
-        self.function.sizes[direction as usize][SizeCounts::entry_of(bytes)].take_back(1);
-        self.owner.record.totals.bytes[Class::Communication as usize].take_back(bytes.0);
-    }
+/// Passes on a call that is not counted, such that the calls which it makes are not either.
+pub fn within<const N: usize>(inside: Inside, call: Call<N>) -> Word {
+    let thread = Thread::current();
+    let earlier = thread.context.replace(Context::new(inside, call.caller.stack()));
+    cpu::on_unwind::<ThreadState>();
+    let result = call.forward();
+    thread.context.set(earlier);
+    result
 }

@@ -2,12 +2,11 @@
 //!
 //! A call only adds to the totals. What they gained is moved to a bin when a call ends past it.
 
-use super::Recorder;
-use crate::live::layout::{Class, ThreadRecord};
-use crate::preload::arena;
-use crate::preload::clock::{self, Ticks};
-use crate::preload::thread::guarded;
-use crate::profile::Timeline;
+use crate::counters::TIMELINE_BINS;
+use crate::counters::layout::{Class, Counter, ThreadRecord};
+use crate::preload::ground::arena::ARENA;
+use crate::preload::ground::clock::{self, Ticks};
+use crate::preload::ground::guard::guarded;
 
 /// Some tens of microseconds.
 const FIRST_SHIFT: u64 = 16;
@@ -18,31 +17,31 @@ pub(super) fn prepare(record: &ThreadRecord) {
     record.bin_shift.set(FIRST_SHIFT);
 }
 
-impl Recorder {
-    /// For a call that has been added to the totals. Its time is spread over the bins that it spans.
-    #[cold]
-    pub(super) fn advance_timeline(&self, class: Class, end: Ticks, elapsed: Ticks) {
-        guarded(|| {
-            let (record, header) = (self.record.record, arena::header());
-            let (from, to) = (header.wall_at(end.since(elapsed).0), header.wall_at(end.0));
-            close_bin(record, class, elapsed);
-            while to >> record.bin_shift.get() >= Timeline::MAX_BINS as u64 {
-                widen(record);
-            }
-            let shift = record.bin_shift.get();
-            for bin in from >> shift..=to >> shift {
-                let overlap = to.min((bin + 1) << shift) - from.max(bin << shift);
-                record.bins[bin as usize].ticks[class as usize].add(overlap);
-            }
-            record.open_bin.set(to >> shift);
-            self.bin_end.set(end.0 + (((to >> shift) + 1) << shift) - to);
-            // A rank that is killed cannot do these at its end.
-            clock::calibrate(header);
-            if shift >= TOUCHING_SHIFT {
-                arena::touch();
-            }
-        });
-    }
+/// For a call that has been added to the totals, and has ended past `bin_end`. Its time is spread
+/// over the bins that it spans.
+#[cold]
+pub(super) fn advance(record: &ThreadRecord, bin_end: &Counter, class: Class, end: Ticks, elapsed: Ticks) {
+    guarded(|guard| {
+        guard.hold_signals();
+        let header = ARENA.header();
+        let (from, to) = (header.wall_at(end.since(elapsed).0), header.wall_at(end.0));
+        close_bin(record, class, elapsed);
+        while to >> record.bin_shift.get() >= TIMELINE_BINS as u64 {
+            widen(record);
+        }
+        let shift = record.bin_shift.get();
+        for bin in from >> shift..=to >> shift {
+            let overlap = to.min((bin + 1) << shift) - from.max(bin << shift);
+            record.bins[bin as usize].ticks[class as usize].add(overlap);
+        }
+        record.open_bin.set(to >> shift);
+        bin_end.set(end.0 + (((to >> shift) + 1) << shift) - to);
+        // A rank that is killed cannot do these at its end.
+        clock::calibrate(header);
+        if shift >= TOUCHING_SHIFT {
+            ARENA.keep_fresh(guard);
+        }
+    });
 }
 
 /// Gives the open bin all that the totals gained before the latest call.

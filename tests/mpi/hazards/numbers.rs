@@ -1,6 +1,6 @@
 //! Numbers stay exact where threads, signals, limits or mixed options could spoil them.
 
-use mpiprof::profile::{Bytes, Mode, SizeCounts, Traffic, WorldRank};
+use mpiprof::profile::{Bytes, Mode, Traffic, WorldRank};
 
 use super::*;
 use crate::harness::{Program, on_each_mpi};
@@ -36,7 +36,7 @@ fn sends_that_are_cancelled_in_another_thread_are_taken_back_exactly() {
         let bytes = Bytes(messages * SIZE);
         assert_eq!(profile.ranks[0].messages, [(WorldRank(0), Traffic { messages, bytes })]);
         let sizes = &profile.functions.iter().find(|it| it.name == "MPI_Issend").unwrap().sizes_out.0;
-        assert_eq!(*sizes, [vec![0; SizeCounts::entry_of(Bytes(SIZE))], vec![messages]].concat());
+        assert_eq!(*sizes, [vec![0; mpiprof::counters::size_range_of(Bytes(SIZE))], vec![messages]].concat());
     });
 }
 

@@ -1,8 +1,7 @@
 //! Damaged counters are named and skipped, whatever their bytes.
 
-use mpiprof::live::{Counters, Observation, Symbols};
+use mpiprof::live::{Assembly, Counters, Observation, Symbols};
 use mpiprof::profile::Nanos;
-use mpiprof::profile::merge::Merger;
 
 use super::*;
 
@@ -66,15 +65,12 @@ fn no_mutation_upsets_the_reader_or_the_report() {
         if random.u8(0..10) == 0 {
             bytes.truncate(random.usize(..8 * in_use[in_use.len() - 1]));
         }
-        let Ok(counters) = Counters::parse(&[&bytes]) else { continue };
+        let Ok(counters) = Counters::parse(bytes) else { continue };
         let seen = Observation { running: false, at: Some(counters.last_seen() + Nanos(1000)) };
-        let _ = counters.addresses();
-        let Ok(part) = counters.profile(&Symbols::default(), seen) else { continue };
-        if part.validate().is_ok() {
-            let mut merger = Merger::default();
-            merger.absorb(part);
-            let profile = merger.finish();
-            profile.validate().unwrap();
+        let symbols = Symbols::default();
+        let mut assembly = Assembly::new(&symbols);
+        if assembly.add_rank(&counters, seen).is_ok() {
+            let profile = assembly.into_job().unwrap();
             mpiprof::report::text(
                 &mpiprof::analysis::Analysis::of(&profile),
                 &Default::default(),

@@ -31,7 +31,7 @@ fn is_recovered_exactly((how, ending): (&str, Ending)) {
             assert_eq!(advice_lines(&run), 1, "{run}");
             // The warned rank has brought its node's counters to the job's folder.
             let folder = folders.folder.join(&folders.ours()[0]);
-            assert_eq!(files_in(&folder).len(), 2, "{run}");
+            assert_eq!(ranks_in(&folder), 2, "{run}");
         }
         assert_says(&folders.recover(), "Incomplete run");
         let profile = folders.profile();

@@ -100,7 +100,7 @@ fn copies_of_ranks_that_still_ran_wait_for_their_node() {
         signal(pids[1], libc::SIGSTOP);
         signal(pids[0], libc::SIGTERM);
         let has_both =
-            || folders.ours().first().is_some_and(|name| files_in(&folders.folder.join(name)).len() == 2);
+            || folders.ours().first().is_some_and(|name| ranks_in(&folders.folder.join(name)) == 2);
         let copied = || has_both().then(|| signal(pids[1], libc::SIGKILL)).is_some();
         wait_until(copied);
         job.wait();

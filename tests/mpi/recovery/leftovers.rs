@@ -63,7 +63,7 @@ fn jobs_that_the_launcher_names_alike_are_kept_apart() {
     for (how, files) in [("abort", 2), ("exit", 4)] {
         assert_eq!(advice_lines(&named(how).start().wait()), 1);
         let rescued = mpiprof::live::leftovers::rescue_folders_in(&folders.folder);
-        assert_eq!(rescued.iter().map(|folder| files_in(folder).len()).collect::<Vec<_>>(), [files]);
+        assert_eq!(rescued.iter().map(|folder| ranks_in(folder)).collect::<Vec<_>>(), [files]);
     }
     folders.recover();
     let profiles =

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-use mpiprof::live::leftovers::{files_in, is_in_use};
+use mpiprof::live::leftovers::{files_in, is_in_use, node_files_in};
+use mpiprof::live::{Counters, Leftover};
 use mpiprof::profile::{Ending, Profile};
 
 use crate::harness::{Folder, Job, MPIPROF, Mpi, Program, Run, Running, Table, signal, source};
@@ -62,8 +63,7 @@ impl JobFolders {
         let pids = process_ids(&job);
         drop(job);
         let is_its = |path: &&PathBuf| {
-            mpiprof::live::Leftover::read(path)
-                .is_ok_and(|it| pids.contains(&it.description.pid.cast_signed()))
+            Leftover::read(path).is_ok_and(|it| pids.contains(&it.description.pid.cast_signed()))
         };
         wait_until(|| !files_in(&self.scratch).iter().filter(is_its).any(|path| is_in_use(path)));
     }
@@ -103,13 +103,19 @@ impl JobFolders {
     }
 }
 
+/// How many ranks have counters in a rescue folder.
+fn ranks_in(folder: &Path) -> usize {
+    let copies = node_files_in(folder).into_iter().flat_map(|path| Leftover::read_all(&path)).flatten();
+    copies.map(|copy| copy.description.pid).collect::<std::collections::BTreeSet<_>>().len()
+}
+
 fn job_of(mpi: Mpi, program: &Program) -> Job {
     Job::new(mpi, program.build(mpi))
 }
 
 /// Whether the rank is one of these processes, and has got to the wait at the end of `dying.c`.
 fn is_waiting(path: &Path, pids: &[i32]) -> bool {
-    let state = mpiprof::live::leftovers::with_counters(path, |counters| {
+    let state = Counters::parse(fs::read(path).unwrap_or_default()).and_then(|counters| {
         Ok((counters.description.pid, counters.profile(&Default::default(), Default::default())?))
     });
     state.is_ok_and(|(pid, profile)| {

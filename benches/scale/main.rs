@@ -1,0 +1,112 @@
+//! The end of a large job, and each subcommand on its profile.
+//!
+//! `cargo bench --bench scale [-- RANKS...]`. The ranks' counters are synthetic, but they go up the
+//! real tree, through the real reporters. Only MPI is left out. In a job the reporters of one level
+//! run at once; here they run one after another, and the slowest of each level counts.
+
+mod counters;
+#[path = "../../tests/common/synthetic.rs"]
+#[expect(dead_code, reason = "the bench needs only single ranks")]
+mod synthetic;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use mpiprof::counters::layout::VERSION;
+use mpiprof::counters::stream::{self, Task, children_of};
+
+const MPIPROF: &str = env!("CARGO_BIN_EXE_mpiprof");
+const PROFILE: &str = "mpiprof_stats.json";
+const SUBCOMMANDS: [&[&str]; 7] = [
+    &["report", PROFILE],
+    &["csv", "functions", PROFILE],
+    &["csv", "files", PROFILE],
+    &["totals", PROFILE],
+    &["place", PROFILE],
+    &["html", PROFILE],
+    &["diff", PROFILE, PROFILE],
+];
+
+/// Seconds, and the peak memory in MB.
+type Usage = [f64; 2];
+
+fn main() {
+    let words = std::env::args().skip(1).filter(|word| word != "--bench");
+    let sizes: Vec<u32> = words.map(|word| word.parse().expect("a number of ranks")).collect();
+    for size in if sizes.is_empty() { vec![10_000, 100_000] } else { sizes } {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        let mut job = Job { size, folder: folder.path(), slowest: BTreeMap::new() };
+        println!("{size} ranks");
+        job.sent_by(0, 0);
+        let mut whole = [0.0; 2];
+        for (depth, usage) in job.slowest.iter().rev() {
+            show(&format!("the slowest reporter at depth {depth}"), *usage);
+            whole = [whole[0] + usage[0], usage[1].max(whole[1])];
+        }
+        show("the end of the job", whole);
+        for arguments in SUBCOMMANDS {
+            let name = arguments.iter().filter(|word| **word != PROFILE).copied().collect::<Vec<_>>();
+            let status = timed(arguments, folder.path()).status().expect("GNU time is installed");
+            assert!(status.success(), "{name:?} failed");
+            show(&format!("mpiprof {}", name.join(" ")), usage_in(folder.path()));
+        }
+    }
+}
+
+struct Job<'a> {
+    size: u32,
+    folder: &'a Path,
+    /// By depth in the tree.
+    slowest: BTreeMap<u32, Usage>,
+}
+
+impl Job<'_> {
+    fn sent_by(&mut self, rank: u32, depth: u32) -> Vec<u8> {
+        let (description, own) = counters::of_rank(rank, self.size, self.folder);
+        let children: Vec<_> =
+            children_of(rank, self.size).map(|child| self.sent_by(child, depth + 1)).collect();
+        if children.is_empty() && rank > 0 {
+            return own;
+        }
+        let task = if rank == 0 { Task::Publish } else { Task::Merge };
+        let (mut socket, theirs) = UnixStream::pair().expect("a pair of sockets");
+        let mut reporter = timed(&[stream::SWITCH, &VERSION.to_string(), task.name()], self.folder)
+            .stdin(OwnedFd::from(theirs))
+            .spawn()
+            .expect("GNU time is installed");
+        let first = [stream::prefix(description.len()).to_vec(), description, own];
+        for bytes in first.into_iter().chain(children).chain([stream::END.to_vec()]) {
+            socket.write_all(&bytes).expect("the reporter reads it all");
+        }
+        let mut answer = Vec::new();
+        socket.read_to_end(&mut answer).expect("the reporter answers");
+        assert!(reporter.wait().is_ok_and(|status| status.success()) && answer.remove(0) == stream::READY);
+        let (slowest, usage) = (self.slowest.entry(depth).or_default(), usage_in(self.folder));
+        *slowest = [0, 1].map(|figure| usage[figure].max(slowest[figure]));
+        answer
+    }
+}
+
+/// GNU time measures it, because a child of this large process would inherit its peak.
+fn timed(arguments: &[&str], folder: &Path) -> Command {
+    let mut command = Command::new("time");
+    command.args(["--format", "%e %M", "--output", "usage", MPIPROF]).args(arguments);
+    command.current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+fn usage_in(folder: &Path) -> Usage {
+    let usage = fs::read_to_string(folder.join("usage")).expect("GNU time's figures");
+    let figures: Vec<f64> =
+        usage.split_whitespace().map(|figure| figure.parse().expect("a number")).collect();
+    [figures[0], figures[1] * 1024.0 / 1e6]
+}
+
+fn show(name: &str, [seconds, megabytes]: Usage) {
+    println!("  {name:34} {seconds:7.2} s {megabytes:6.0} MB");
+}

@@ -1,0 +1,60 @@
+//! The list of subcommands.
+
+use clap::Parser;
+
+use super::outcome::Outcome;
+use super::{csv, diff, grid_order, html, install, place, recover, report, top, totals};
+
+#[derive(Parser)]
+#[command(name = "mpiprof", version)]
+pub enum Subcommand {
+    /// Print a profile's text report again, whole or in part
+    Report(report::Arguments),
+    /// Write a profile's report as a page with pictures
+    Html(html::Arguments),
+    /// Print one table of a profile as CSV
+    Csv(csv::Arguments),
+    /// Show what changed between two runs, largest first
+    Diff(diff::Arguments),
+    /// Print a profile's I/O totals under Darshan's names
+    Totals(totals::Arguments),
+    /// Write the report of a job that crashed, hung or was killed
+    Recover(recover::Arguments),
+    /// Watch your ranks on this node, and see the call that each is in
+    Top(top::Arguments),
+    /// Write a rank order that keeps more messages on-node, or evens out the load
+    Place(place::Arguments),
+    /// Write the rank order for a known grid, with no run
+    GridOrder(grid_order::Arguments),
+    /// Install the preloaded library at a path of your choice, for always-on use
+    InstallLibrary(install::Arguments),
+    /// Print the man page, or completions for a shell
+    Generate { what: Product },
+}
+
+impl Subcommand {
+    /// `generate` describes this very list, so it is given from outside.
+    pub fn run(self, generate: fn(Product) -> Outcome) -> Outcome {
+        match self {
+            Self::Report(arguments) => arguments.run(),
+            Self::Html(arguments) => arguments.run(),
+            Self::Csv(arguments) => arguments.run(),
+            Self::Diff(arguments) => arguments.run(),
+            Self::Totals(arguments) => arguments.run(),
+            Self::Recover(arguments) => arguments.run(),
+            Self::Top(arguments) => arguments.run(),
+            Self::Place(arguments) => arguments.run(),
+            Self::GridOrder(arguments) => arguments.run(),
+            Self::InstallLibrary(arguments) => arguments.run(),
+            Self::Generate { what } => generate(what),
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Product {
+    Man,
+    Bash,
+    Zsh,
+    Fish,
+}

@@ -1,0 +1,336 @@
+//! The records, as they lie in memory and in the file.
+//!
+//! Records follow one another, each behind a [`Label`]. They hold no pointers: one names another by
+//! its [`Id`], its offset in the file. Each is written by one thread only, so counting needs no
+//! lock, and a reader in another process sees each counter whole.
+
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use zerocopy::FromBytes;
+
+use super::terms::{SIZE_BINS, TIMELINE_BINS};
+
+/// Of this layout and of the [`stream`](super::stream). Unlike a profile, counters need a release
+/// with the version that wrote them.
+pub const VERSION: u8 = 4;
+pub const MAGIC: u64 = u64::from_le_bytes(*b"mpiprof\0") | (VERSION as u64) << 56;
+
+pub(super) const LATENCY_BINS: usize = 512;
+
+/// The offset of a record. 0, which is the header's, stands for none.
+pub type Id = u64;
+
+#[derive(Debug, Default, FromBytes)]
+#[repr(transparent)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    /// For the owning thread: one plain instruction.
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+
+    /// For any thread.
+    pub fn add_atomically(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
+    }
+}
+
+/// The word before a record: its kind, and its length in bytes. 0 ends the records.
+#[derive(Clone, Copy)]
+pub struct Label(pub u64);
+
+impl Label {
+    pub const SIZE: usize = size_of::<u64>();
+
+    pub fn new(kind: RecordKind, length: usize) -> Self {
+        Self((length as u64) << 8 | kind as u64)
+    }
+
+    pub fn is(self, kind: RecordKind) -> bool {
+        self.0 as u8 == kind as u8
+    }
+
+    pub fn length(self) -> usize {
+        (self.0 >> 8) as usize
+    }
+
+    /// From this label to the next.
+    pub fn stride(self) -> usize {
+        Self::SIZE + self.length().next_multiple_of(Self::SIZE)
+    }
+}
+
+pub trait Record: FromBytes + Sync {
+    const KIND: RecordKind;
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {
+        #[derive(Clone, Copy)]
+        #[repr(u8)]
+        pub enum RecordKind {
+            /// The unused end of a chunk.
+            Gap = 1,
+            Text,
+            /// A serialised [`Description`](super::Description).
+            Description,
+            /// A serialised [`Closing`](super::Closing).
+            Closing,
+            $($name),*
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(FromBytes)]
+            #[repr(C)]
+            pub struct $name { $($fields)* }
+
+            impl Record for $name {
+                const KIND: RecordKind = RecordKind::$name;
+            }
+        )*
+    };
+}
+
+records! {
+    /// The first record. Times are in ticks of the rank's clock.
+    Header {
+        pub magic: Counter,
+        /// The length of the records so far.
+        pub used: Counter,
+        /// Nanoseconds in 2^32 ticks.
+        pub scale: Counter,
+        pub start: Counter,
+        /// `CLOCK_MONOTONIC` at `start`.
+        pub start_nanos: Counter,
+        /// 0 until the wall time has ended.
+        pub stop: Counter,
+        /// The length of the pauses that have ended.
+        pub paused: Counter,
+        /// 0 unless paused now.
+        pub paused_since: Counter,
+        /// A [`Fate`](super::Fate), or 0.
+        pub fate: Counter,
+        /// Not 0 once the rank has given up the gather, or is exiting.
+        pub has_left: Counter,
+        /// What 1024 readings of the clock cost.
+        pub clock_cost: Counter,
+        /// Not 0 if a bug of ours, or lack of memory, left calls uncounted.
+        pub faulty: Counter,
+        /// [`checksum`](super::checksum) of the description, which also tells this rank from any other.
+        pub checksum: Counter,
+    }
+
+    /// A thread that records. When it ends, the next new thread takes the record over.
+    ThreadRecord {
+        /// The latest timed call, which is still open if it started after `call_end`.
+        pub call_site: Counter,
+        /// Its peer's world rank plus one, or 0.
+        pub call_peer: Counter,
+        pub call_start: Counter,
+        pub call_end: Counter,
+        pub totals: Amounts,
+        /// A bin is `2^bin_shift` ticks of wall time wide.
+        pub bin_shift: Counter,
+        /// The part of `totals` that is not yet in `bins` belongs to this one.
+        pub open_bin: Counter,
+        pub bins: [Amounts; TIMELINE_BINS],
+    }
+
+    /// One thread's calls of one function under one tag.
+    FunctionRecord {
+        pub name: Counter,
+        pub tag: Counter,
+        pub longest: Counter,
+        /// The latest call's bin, which is counted at the next call: see [`FunctionRecord::add_latency`].
+        pub latest_bin: Counter,
+        /// Out and in, by [`size_range_of`](super::size_range_of).
+        pub sizes: [[Counter; 65]; 2],
+        /// Eight bins to each doubling. Calls that needed no timing are not here.
+        pub latency: [Counter; LATENCY_BINS],
+    }
+
+    ModuleRecord {
+        pub path: Counter,
+        pub build_id: Counter,
+    }
+
+    /// A return address, as an offset in its module.
+    FrameRecord {
+        /// The frame that this one called, if that is part of the site too.
+        pub callee: Counter,
+        pub module: Counter,
+        pub offset: Counter,
+    }
+
+    SiteRecord {
+        pub function: Counter,
+        /// The outermost frame.
+        pub frame: Counter,
+        pub calls: Counter,
+        pub ticks: Counter,
+        /// Out and in.
+        pub bytes: [Counter; 2],
+        pub waiting: Counter,
+    }
+
+    PeerRecord {
+        /// The destination's world rank plus one, or 0 for a process of another job.
+        pub rank: Counter,
+        pub messages: Counter,
+        pub bytes: Counter,
+    }
+
+    CommunicatorRecord {
+        pub name: Counter,
+        pub size: Counter,
+        pub calls: Counter,
+        pub ticks: Counter,
+    }
+
+    /// Entering a region takes the wall clock and the thread's totals away from `ticks` and
+    /// `amounts`, and leaving adds them again.
+    RegionRecord {
+        pub name: Counter,
+        pub thread: Counter,
+        pub depth: Counter,
+        pub visits: Counter,
+        pub ticks: Counter,
+        pub amounts: Amounts,
+    }
+
+    /// One thread's use of one file through one [`FileLayer`].
+    FileRecord {
+        pub path: Counter,
+        pub file_system: Counter,
+        pub layer: Counter,
+        /// By [`Op`].
+        pub operations: [Counter; Op::COUNT],
+        pub metadata_ticks: Counter,
+        pub sync_ticks: Counter,
+        pub first_open: Counter,
+        /// The latest but for transfers, whose records have their own.
+        pub last_access: Counter,
+    }
+
+    /// The reads of a [`FileRecord`], or its writes. Many files have only one of the two.
+    TransferRecord {
+        pub file: Counter,
+        pub direction: Counter,
+        pub bytes: Counter,
+        pub ticks: Counter,
+        pub last_access: Counter,
+        /// By [`Step`].
+        pub steps: [Counter; 3],
+        pub sizes: [Counter; SIZE_BINS],
+        /// By [`Manner`].
+        pub manners: [Counter; 3],
+    }
+
+    /// What other threads than its owner have taken back from a counter. The reader subtracts it.
+    CorrectionRecord {
+        /// The counter's offset in the file.
+        pub target: Counter,
+        pub amount: Counter,
+    }
+}
+
+/// Ticks and bytes, by [`Class`].
+#[derive(Default, FromBytes)]
+#[repr(C)]
+pub struct Amounts {
+    pub ticks: [Counter; 2],
+    pub bytes: [Counter; 2],
+}
+
+impl Amounts {
+    pub fn each(&self) -> impl Iterator<Item = &Counter> {
+        self.ticks.iter().chain(&self.bytes)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Communication,
+    Io,
+}
+
+/// A send counts as a write, and a receive as a read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Write,
+    Read,
+}
+
+/// What a call does to a file, other than move data.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Op {
+    Open,
+    CollectiveOpen,
+    Seek,
+    Stat,
+    Sync,
+    Remove,
+    Other,
+}
+
+impl Op {
+    const COUNT: usize = Self::Other as usize + 1;
+}
+
+/// Where a transfer starts, against the end of the one before.
+pub enum Step {
+    Consecutive,
+    Forward,
+    Back,
+}
+
+/// How an MPI-IO transfer is made, if it is not blocking and independent.
+#[derive(Clone, Copy)]
+pub enum Manner {
+    Collective,
+    Split,
+    Nonblocking,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileLayer {
+    Posix,
+    Stdio,
+    Mpiio,
+    Hdf5,
+    PosixBeneath,
+    StdioBeneath,
+}
+
+impl Header {
+    /// With its label.
+    pub const SIZE: usize = Label::SIZE + size_of::<Self>();
+
+    /// The one at the start of some counters, if this release wrote them.
+    pub fn of(counters: &[u8]) -> Option<Self> {
+        let (header, _) = Self::read_from_prefix(counters.get(Label::SIZE..)?).ok()?;
+        (header.magic.get() == MAGIC).then_some(header)
+    }
+
+    /// The wall time at `ticks`. It stands still during a pause.
+    pub fn wall_at(&self, ticks: u64) -> u64 {
+        let running_until = match self.paused_since.get() {
+            0 => ticks,
+            since => since.min(ticks),
+        };
+        running_until.saturating_sub(self.start.get().saturating_add(self.paused.get()))
+    }
+}

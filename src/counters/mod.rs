@@ -1,0 +1,18 @@
+//! What the library in a rank writes and the executable reads: flat records in a mapped file,
+//! the names of those files, and the stream that carries them to the reporter.
+#![forbid(unsafe_code)]
+
+mod description;
+mod latency;
+pub mod layout;
+mod machine;
+pub mod places;
+pub mod settings;
+pub mod stream;
+mod terms;
+mod units;
+
+pub use description::*;
+pub use machine::*;
+pub use terms::*;
+pub use units::*;

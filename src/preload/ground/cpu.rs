@@ -1,0 +1,283 @@
+//! All that depends on the processor: x86-64, with the System V calling convention.
+
+use core::arch::x86_64::{__cpuid, _rdtsc};
+use core::arch::{asm, naked_asm};
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+compile_error!("the preloaded library needs x86-64 Linux with glibc");
+
+pub const PAGE: usize = 4096;
+
+/// An argument or a result of a C function, unless it is a float.
+pub type Word = usize;
+
+/// The DWARF numbers of the stack pointer, the frame pointer and the return address.
+pub const STACK_REGISTER: gimli::Register = gimli::X86_64::RSP;
+pub const FRAME_REGISTER: gimli::Register = gimli::X86_64::RBP;
+pub const RETURN_REGISTER: gimli::Register = gimli::X86_64::RA;
+/// The relocations that store a symbol's address in data.
+pub const ADDRESS_RELOCATIONS: [u32; 2] = [object::elf::R_X86_64_64.0, object::elf::R_X86_64_GLOB_DAT.0];
+
+/// A word that a shim hands to its handler in a vector register. No intercepted function takes a
+/// float there, so the program's own arguments stay where they are, however many.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Carried(f64);
+
+impl Carried {
+    #[inline(always)]
+    pub fn word(self) -> usize {
+        self.0.to_bits() as usize
+    }
+}
+
+/// Defines an exported function. It leaves no frame of its own: it jumps to its handler, or to the
+/// next definition of its name, which `r11` holds. `ATTACHED` and `resolve_slot` must be in scope.
+macro_rules! shim {
+    (attached $name:ident, $slot:ident, $handler:ident) => {
+        shim!(@gated $name, $slot, $handler, "movq xmm0, rsp; movq xmm1, rbp; movq xmm2, r11; jmp {handler}");
+    };
+    (variadic $name:ident, $slot:ident, $handler:ident) => {
+        shim!(@gated $name, $slot, $handler, "jmp {handler}");
+    };
+    (before $name:ident, $slot:ident, $handler:ident) => {
+        shim!(@gated $name, $slot, $handler,
+            "push r11; .cfi_adjust_cfa_offset 8; call {handler}; pop r11; .cfi_adjust_cfa_offset -8; jmp r11");
+    };
+    (always $name:ident, $slot:ident, $handler:ident) => {
+        shim!(@define $name, $slot, ["movq xmm0, rsp; movq xmm1, rbp; movq xmm2, r11; jmp {handler}"],
+            handler = sym $handler);
+    };
+    (answering $name:ident, $slot:ident, $handler:ident) => {
+        shim!(@define $name, $slot, [
+            "movq xmm0, rsp; movq xmm1, rbp; movq xmm2, r11",
+            "push rdi; push rsi; push r11; .cfi_adjust_cfa_offset 24",
+            "call {handler}",
+            "pop r11; pop rsi; pop rdi; .cfi_adjust_cfa_offset -24",
+            "test dl, dl; jz 4f; ret; 4: jmp r11"
+        ], handler = sym $handler);
+    };
+    (@gated $name:ident, $slot:ident, $handler:ident, $enter:literal) => {
+        shim!(@define $name, $slot, ["cmp byte ptr [rip + {attached}], 0", "je 4f", $enter, "4: jmp r11"],
+            handler = sym $handler, attached = sym ATTACHED);
+    };
+    (@define $name:ident, $slot:ident, [$($body:literal),*], $($operands:tt)*) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "mov r11, [rip + {slot}]",
+                "test r11, r11",
+                "jz 3f",
+                "2:",
+                $($body,)*
+                "3: lea r11, [rip + {slot}]",
+                "call {resolve}",
+                "jmp 2b",
+                ".cfi_endproc",
+                slot = sym $slot,
+                resolve = sym resolve_slot,
+                $($operands)*
+            )
+        }
+    };
+}
+
+/// What the handler of an `answering` shim gives. With no answer, the shim jumps on, so that the
+/// next definition still sees the program as its caller.
+#[repr(C)]
+pub struct Answer(Word, bool);
+
+impl From<Option<Word>> for Answer {
+    fn from(answer: Option<Word>) -> Self {
+        Self(answer.unwrap_or(0), answer.is_some())
+    }
+}
+
+/// Defines `resolve_slot`, which gives `r11` to `$resolve` and puts the result there. It leaves every
+/// argument register as it was.
+macro_rules! slot_resolver {
+    ($resolve:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn resolve_slot() {
+            core::arch::naked_asm!(
+                "push rdi; push rsi; push rdx; push rcx; push r8; push r9; push rax",
+                "sub rsp, 136",
+                ".irp n,0,1,2,3,4,5,6,7", r"movups [rsp + 16 * \n], xmm\n", ".endr",
+                "mov rdi, r11",
+                "call {resolve}",
+                "mov r11, rax",
+                ".irp n,0,1,2,3,4,5,6,7", r"movups xmm\n, [rsp + 16 * \n]", ".endr",
+                "add rsp, 136",
+                "pop rax; pop r9; pop r8; pop rcx; pop rdx; pop rsi; pop rdi",
+                "ret",
+                resolve = sym $resolve,
+            )
+        }
+    };
+}
+
+/// Calls a C function whose arguments are all integers or pointers.
+///
+/// # Safety
+/// `function` must be such a function, and `words` must be fit for it.
+#[inline(always)]
+pub unsafe fn invoke<const N: usize>(function: usize, words: [Word; N]) -> Word {
+    macro_rules! word {
+        ($name:ident) => {
+            Word
+        };
+    }
+    macro_rules! by_arity {
+        ($([$($name:ident)*])*) => {
+            match words[..] {
+                $([$($name),*] => core::mem::transmute::<usize, unsafe extern "C" fn($(word!($name)),*) -> Word>(function)($($name),*),)*
+                _ => unreachable!("no intercepted function has more arguments"),
+            }
+        };
+    }
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        by_arity!([] [a] [a b] [a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h]
+            [a b c d e f g h i] [a b c d e f g h i j] [a b c d e f g h i j k] [a b c d e f g h i j k l]
+            [a b c d e f g h i j k l m])
+    }
+}
+
+/// Has `Cleanup::run` called when an exception or a cancellation unwinds the enclosing function.
+///
+/// Rust's own way, a landing pad, needs `libgcc_s`, and the very copy that is unwinding. So the
+/// clean-up is the frame's personality routine, which asks nothing of the unwinder.
+#[inline(always)]
+pub fn on_unwind<Cleanup: UnwindCleanup>() {
+    extern "C" fn personality<Cleanup: UnwindCleanup>(_version: i32, actions: i32) -> i32 {
+        const CLEANUP_PHASE: i32 = 2;
+        const CONTINUE_UNWIND: i32 = 8;
+        if actions & CLEANUP_PHASE != 0 {
+            Cleanup::run();
+        }
+        CONTINUE_UNWIND
+    }
+    // SAFETY: this is no instruction. 0x1b encodes the routine's address as a relative one.
+    unsafe {
+        asm!(".cfi_personality 0x1b, {}", sym personality::<Cleanup>, options(nomem, nostack, preserves_flags))
+    };
+}
+
+pub trait UnwindCleanup {
+    fn run();
+}
+
+/// Calls `work(data)`, having stored in `exit` where [`escape`] is to return to.
+///
+/// # Safety
+/// `work` must take `data`, and `exit` must be writable.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_with_exit(
+    data: *mut u8,
+    work: unsafe extern "C" fn(*mut u8),
+    exit: *mut usize,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        ".irp r,rbx,rbp,r12,r13,r14,r15,rax", r"push \r; .cfi_adjust_cfa_offset 8; .cfi_rel_offset \r, 0", ".endr",
+        "mov [rdx], rsp",
+        "call rsi",
+        "mov rdi, rsp",
+        "jmp {escape}",
+        ".cfi_endproc",
+        escape = sym escape,
+    )
+}
+
+/// Returns from the [`call_with_exit`] that stored `exit`.
+///
+/// # Safety
+/// That call must be under way in this thread, and nothing may rely on the destructors in between.
+#[unsafe(naked)]
+pub unsafe extern "C" fn escape(exit: usize) -> ! {
+    naked_asm!("mov rsp, rdi", ".irp r,rax,r15,r14,r13,r12,rbp,rbx", r"pop \r", ".endr", "ret")
+}
+
+pub const THREAD_BLOCK_SIZE: usize = 96;
+
+// Rust's own thread-locals in a shared library call `__tls_get_addr`, which is slower and may
+// allocate. A preloaded library may use the static block instead.
+core::arch::global_asm!(
+    ".pushsection .tbss, \"awT\", @nobits",
+    ".balign 32",
+    ".globl mpiprof_thread",
+    ".hidden mpiprof_thread",
+    ".type mpiprof_thread, @tls_object",
+    "mpiprof_thread: .zero {size}",
+    ".popsection",
+    size = const THREAD_BLOCK_SIZE,
+);
+
+/// This thread's own, zeroed at first.
+#[inline(always)]
+pub fn thread_block() -> *const u8 {
+    let address;
+    // SAFETY: this is the initial-exec sequence of the ELF TLS ABI, and reads only constants.
+    unsafe {
+        asm!("mov {0}, fs:0", "add {0}, [rip + mpiprof_thread@GOTTPOFF]", out(reg) address,
+            options(pure, nomem, nostack));
+    }
+    address
+}
+
+/// The address of the loader's `_r_debug`. A weak reference keeps the loader out of our list of
+/// needed libraries, and stable Rust has none.
+pub fn loader_state() -> usize {
+    let address;
+    // SAFETY: this reads a constant of our own offset table.
+    unsafe {
+        asm!(".weak _r_debug", "mov {}, [rip + _r_debug@GOTPCREL]", out(reg) address, options(pure, nomem, nostack));
+    }
+    address
+}
+
+#[inline(always)]
+pub fn cycle_counter() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction.
+    unsafe { _rdtsc() }
+}
+
+/// Gives the negated error if it fails, and leaves `errno` alone. It adds no frame: after a system
+/// call, the return from each is mispredicted.
+///
+/// # Safety
+/// `words` must be fit for the call.
+#[inline(always)]
+pub unsafe fn system_call(number: i64, words: [usize; 6]) -> i64 {
+    let result;
+    // SAFETY: the caller vouches for the words, and the kernel changes only the registers named.
+    unsafe {
+        asm!("syscall", inlateout("rax") number => result, in("rdi") words[0], in("rsi") words[1],
+            in("rdx") words[2], in("r10") words[3], in("r8") words[4], in("r9") words[5], lateout("rcx") _, lateout("r11") _,
+            options(nostack));
+    }
+    result
+}
+
+/// Whether the counter runs at one rate in every power state.
+pub fn counter_is_invariant() -> bool {
+    const POWER_MANAGEMENT: u32 = 0x8000_0007;
+    __cpuid(0x8000_0000).eax >= POWER_MANAGEMENT && __cpuid(POWER_MANAGEMENT).edx & (1 << 8) != 0
+}
+
+/// The stack pointer that a `longjmp` to `target` will restore. glibc keeps it scrambled.
+///
+/// # Safety
+/// `target` must point to a `jmp_buf`.
+pub unsafe fn stack_after_jump(target: *const usize) -> usize {
+    const STACK_POINTER: usize = 6;
+    let guard: usize;
+    // SAFETY: the pointer guard has this place in glibc's thread control block, and the caller
+    // vouches for `target`.
+    unsafe {
+        asm!("mov {}, fs:0x30", out(reg) guard, options(pure, nomem, nostack));
+        target.add(STACK_POINTER).read().rotate_right(17) ^ guard
+    }
+}

@@ -1,0 +1,166 @@
+//! Steps from a frame to its caller's. The rule for each return address is read once from the
+//! object's unwind tables, after which a step costs a few loads.
+//!
+//! Tables can be wrong, so a step must lead up the stack, and to a page that is known to be readable.
+
+use gimli::{
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, Register, RegisterRule, UnwindContext,
+    UnwindContextStorage, UnwindSection, UnwindTableRow,
+};
+
+use super::super::cpu::{FRAME_REGISTER, PAGE, RETURN_REGISTER, STACK_REGISTER};
+use super::super::memory::is_readable;
+use super::object::Object;
+use crate::counters::layout::Counter;
+
+const WORD: i64 = size_of::<usize>() as i64;
+
+/// The registers of a caller, as they were at its call.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    /// Where the return address lies.
+    stack: usize,
+    frame: usize,
+}
+
+impl Caller {
+    /// # Safety
+    /// `stack` must point to a return address for as long as this is used.
+    #[inline(always)]
+    pub unsafe fn new(stack: usize, frame: usize) -> Self {
+        Self { stack, frame }
+    }
+
+    #[inline(always)]
+    pub fn stack(self) -> usize {
+        self.stack
+    }
+
+    #[inline(always)]
+    pub fn return_address(self) -> usize {
+        // SAFETY: `new` or `step` has made sure of it.
+        unsafe { (self.stack as *const usize).read() }
+    }
+}
+
+/// The pages of a thread's stacks that walks have lately found readable, each by its last address.
+#[derive(Default)]
+pub struct StackPages([Counter; 32]);
+
+impl StackPages {
+    #[inline(always)]
+    pub fn has(&self, address: usize) -> bool {
+        self.0[address / PAGE % 32].get() == (address | (PAGE - 1)) as u64
+    }
+
+    /// As `has`, but asks the kernel about a page that is not known.
+    pub fn has_or_learns(&self, address: usize) -> bool {
+        if !self.has(address) && is_readable(address) {
+            self.0[address / PAGE % 32].set((address | (PAGE - 1)) as u64);
+        }
+        self.has(address)
+    }
+
+    pub fn forget(&self) {
+        self.0.iter().for_each(|page| page.set(0));
+    }
+}
+
+pub enum Unwinding {
+    Rule(Rule),
+    /// The first frame of a thread.
+    Outermost,
+    Unknown,
+}
+
+/// Where the next return address lies, and the frame pointer that goes with it.
+#[derive(Clone, Copy)]
+pub struct Rule {
+    offset: i32,
+    /// From the next return address. 0 if the register is unchanged.
+    saved_frame_pointer: i16,
+    from_frame_pointer: bool,
+}
+
+impl Rule {
+    pub fn to_word(self) -> u64 {
+        u64::from(self.offset as u32)
+            | u64::from(self.saved_frame_pointer as u16) << 32
+            | u64::from(self.from_frame_pointer) << 48
+    }
+
+    #[inline(always)]
+    pub fn from_word(word: u64) -> Self {
+        Self {
+            offset: word as i32,
+            saved_frame_pointer: (word >> 32) as i16,
+            from_frame_pointer: word >> 48 != 0,
+        }
+    }
+
+    /// The caller of `caller`, which is at the return address that this rule is for.
+    ///
+    /// # Safety
+    /// `is_readable` must be true only of readable addresses.
+    #[inline(always)]
+    pub unsafe fn step(self, caller: Caller, is_readable: impl Fn(usize) -> bool) -> Option<Caller> {
+        let base = if self.from_frame_pointer { caller.frame } else { caller.stack + WORD as usize };
+        let stack = base.wrapping_add_signed(self.offset as isize) & !(WORD as usize - 1);
+        if stack <= caller.stack || !is_readable(stack) {
+            return None;
+        }
+        if self.saved_frame_pointer == 0 {
+            return Some(Caller { stack, frame: caller.frame });
+        }
+        let saved = stack.wrapping_add_signed(self.saved_frame_pointer as isize) & !(WORD as usize - 1);
+        // SAFETY: the word is aligned, and the caller vouches for the test.
+        is_readable(saved).then(|| Caller { stack, frame: unsafe { (saved as *const usize).read() } })
+    }
+}
+
+/// On the stack, because the heap is not ours to use.
+struct Storage;
+
+impl UnwindContextStorage<usize> for Storage {
+    type Rules = [(Register, RegisterRule<usize>); 18];
+    type Stack = [UnwindTableRow<usize, Self>; 3];
+}
+
+pub fn at(object: &Object, return_address: usize) -> Unwinding {
+    read_row(object, (return_address as u64).wrapping_sub(1)).unwrap_or(Unwinding::Unknown)
+}
+
+fn read_row(object: &Object, address: u64) -> Option<Unwinding> {
+    let index = object.unwind_index()?;
+    let bases = BaseAddresses::default().set_eh_frame_hdr(index.as_ptr() as u64);
+    let index = EhFrameHdr::new(index, NativeEndian).parse(&bases, WORD as u8).ok()?;
+    let frames_start = index.eh_frame_ptr().direct().ok()?;
+    let frames = EhFrame::new(object.bytes_from(frames_start as usize)?, NativeEndian);
+    let bases = bases.set_eh_frame(frames_start);
+    let mut context = UnwindContext::<usize, Storage>::new_in();
+    let table = index.table()?;
+    let row = table
+        .unwind_info_for_address(&frames, &bases, &mut context, address, EhFrame::cie_from_offset)
+        .ok()?;
+
+    match row.register(RETURN_REGISTER) {
+        Some(RegisterRule::Offset(offset)) if offset == -WORD => {}
+        None | Some(RegisterRule::Undefined) => return Some(Unwinding::Outermost),
+        _ => return None,
+    }
+    let CfaRule::RegisterAndOffset { register: base @ (STACK_REGISTER | FRAME_REGISTER), offset } =
+        *row.cfa()
+    else {
+        return None;
+    };
+    let saved_frame_pointer = match row.register(FRAME_REGISTER) {
+        None | Some(RegisterRule::SameValue) => 0,
+        Some(RegisterRule::Offset(offset)) => offset.wrapping_add(WORD),
+        _ => return None,
+    };
+    Some(Unwinding::Rule(Rule {
+        from_frame_pointer: base == FRAME_REGISTER,
+        offset: offset.wrapping_sub(WORD).try_into().ok()?,
+        saved_frame_pointer: saved_frame_pointer.try_into().ok()?,
+    }))
+}

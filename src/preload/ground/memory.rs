@@ -1,0 +1,99 @@
+//! Private memory that comes straight from the kernel and is never freed.
+
+use core::alloc::Layout;
+use core::marker::PhantomData;
+use core::ops::Range;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+use rustix::mm::{MapFlags, ProtFlags};
+
+use super::cpu;
+use super::guard::{Guard, Mutex};
+
+const CHUNK: usize = 256 << 10;
+pub const OUT_OF_MEMORY: &str = "out of memory";
+pub const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
+
+/// The unused part of the latest chunk.
+static FREE: Mutex<Range<usize>> = Mutex::new(0..0);
+
+/// Abandons the guarded work if there is no memory.
+pub fn map_anonymous(_: &Guard, size: usize) -> *mut u8 {
+    // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+    let mapped =
+        unsafe { rustix::mm::mmap_anonymous(core::ptr::null_mut(), size, READ_WRITE, MapFlags::PRIVATE) };
+    mapped.ok().expect(OUT_OF_MEMORY).cast()
+}
+
+/// Takes `layout` from the start of `free`, if it fits.
+pub(super) fn carve(free: &mut Range<usize>, layout: Layout) -> Option<*mut u8> {
+    let start = free.start.next_multiple_of(layout.align());
+    free.start = Some(start + layout.size()).filter(|&end| end <= free.end)?;
+    Some(start as *mut u8)
+}
+
+pub fn zeroed(guard: &Guard, layout: Layout) -> *mut u8 {
+    if layout.size() > CHUNK / 4 {
+        return map_anonymous(guard, layout.size());
+    }
+    let mut free = FREE.lock(guard);
+    carve(&mut free, layout).unwrap_or_else(|| {
+        let chunk = map_anonymous(guard, CHUNK);
+        *free = chunk as usize + layout.size()..chunk as usize + CHUNK;
+        chunk
+    })
+}
+
+pub fn keep<T>(guard: &Guard, value: T) -> &'static T {
+    let place = zeroed(guard, Layout::new::<T>()).cast::<T>();
+    // SAFETY: the place is fresh, fits a `T` and is never freed.
+    unsafe {
+        place.write(value);
+        &*place
+    }
+}
+
+/// In a forked child: another thread of the parent may have been changing the range.
+pub fn start_new_chunk(guard: &Guard) {
+    *FREE.lock(guard) = 0..0;
+}
+
+/// Asks the kernel whether the byte at `address` can be read without a fault.
+pub fn is_readable(address: usize) -> bool {
+    let (word, operation) = (address & !3, libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG);
+    // SAFETY: asked to wake and move no thread, the call only compares the word with 0.
+    let outcome = unsafe { cpu::system_call(libc::SYS_futex, [word, operation as usize, 0, 0, word, 0]) };
+    outcome != -i64::from(libc::EFAULT)
+}
+
+/// A reference that any thread may read or replace.
+pub struct Link<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
+
+impl<T> Link<T> {
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(core::ptr::null_mut()), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: only `set` stores here.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    /// Empties it. Of several threads, one gets the reference.
+    pub fn take(&self) -> Option<&'static T> {
+        // SAFETY: as for `get`.
+        unsafe { self.0.swap(core::ptr::null_mut(), Ordering::AcqRel).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: Option<&'static T>) {
+        self.0.store(target.map_or(core::ptr::null(), core::ptr::from_ref).cast_mut(), Ordering::Release);
+    }
+}
+
+impl<T> Default for Link<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,75 @@
+//! Follows the program where it leaves the usual path: jumps, threads and child processes.
+
+use alloc::boxed::Box;
+use core::ffi::c_void;
+
+use super::signals;
+use crate::preload::ground::arena::ARENA;
+use crate::preload::ground::cpu::{self, Word};
+use crate::preload::ground::guard::{self, guarded};
+use crate::preload::ground::thread::{Context, Inside, Thread};
+use crate::preload::ground::{loader, memory, state};
+use crate::preload::recorder::{Call, Pointer, ThreadState};
+
+/// A `longjmp` out of an error handler or a signal handler ends the call that it interrupted, and
+/// any work of ours.
+pub fn jump<const N: usize>(call: Call<N>, target: Pointer) -> Word {
+    // SAFETY: `longjmp` itself reads the same buffer.
+    let (thread, stack) = (Thread::current(), unsafe { cpu::stack_after_jump(target.address() as _) });
+    guard::close_below(stack);
+    if thread.context.get().is_left_at(stack) {
+        ThreadState::abandon_call(thread);
+    }
+    call.forward()
+}
+
+/// The threads that MPI starts with itself are always its own, and none of their calls count.
+pub fn create_thread<const N: usize>(call: Call<N>, routine: Pointer, argument: Pointer) -> Word {
+    type Routine = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
+    unsafe extern "C" fn run_as_mpis(boxed: *mut c_void) -> *mut c_void {
+        Thread::current().context.set(Context::MPI_THREAD);
+        // SAFETY: it is the box made below, with what was given to `pthread_create`.
+        unsafe {
+            let [routine, argument] = *Box::from_raw(boxed.cast::<[usize; 2]>());
+            core::mem::transmute::<usize, Routine>(routine)(argument as _)
+        }
+    }
+    if Thread::current().inside() != Some(Inside::Profiler) {
+        return call.forward();
+    }
+    let boxed = guarded(|_| Box::into_raw(Box::new([routine.address(), argument.address()])));
+    let Some(boxed) = boxed else { return call.forward() };
+    // SAFETY: the new routine takes the new argument, and frees it unless no thread is made.
+    unsafe {
+        let result = call
+            .replacing(routine, run_as_mpis as *const () as usize)
+            .replacing(argument, boxed as usize)
+            .forward();
+        if result as i32 != 0 {
+            drop(Box::from_raw(boxed));
+        }
+        result
+    }
+}
+
+/// Before `vfork` and `_Fork`, which run no handlers.
+pub fn expect_child() {
+    Thread::current().expect_child();
+}
+
+/// A child shares the mapped counters, so it must not record. It may still call HDF5 or `dlsym`
+/// through us, so it must not wait for a lock that a thread of its parent held.
+pub(super) fn watch_for_forks() {
+    extern "C" fn in_child() {
+        guard::free_locks_of_parent();
+        loader::in_forked_child();
+        guarded(memory::start_new_chunk);
+        if ARENA.header_if_any().is_some() {
+            state::set_attached(false);
+            signals::uninstall();
+            ARENA.disown();
+        }
+    }
+    // SAFETY: the handlers are safe around the fork of a threaded process.
+    unsafe { libc::pthread_atfork(Some(loader::before_fork), Some(loader::after_fork), Some(in_child)) };
+}

@@ -1,0 +1,148 @@
+//! Brings the ranks' counters to the reporter, up a wide tree.
+//!
+//! A leaf sends its counters to its parent. A parent hands its own and its children's to a reporter.
+//! Rank 0's writes the report; any other merges them into one part, which goes up in their place.
+
+use core::cell::UnsafeCell;
+
+use super::rank::Rank;
+use super::reporter::{Failure, Reporter};
+use super::team::Team;
+use crate::counters::stream::{self, Task};
+use crate::preload::ground::arena::ARENA;
+
+/// All that a rank needs for the gather, however many ranks send to it.
+#[repr(C)]
+struct Chunk {
+    /// [`MORE`], [`LAST`] or [`FAILED`]. Any other message is one that the program never received.
+    mark: u32,
+    length: u32,
+    bytes: [u8; 32 << 10],
+}
+
+const MORE: u32 = u32::from_le_bytes(*b"mpp+");
+const LAST: u32 = u32::from_le_bytes(*b"mpp.");
+/// The sender's reporter has failed.
+const FAILED: u32 = u32::from_le_bytes(*b"mpp!");
+
+struct Reserved(UnsafeCell<Chunk>);
+
+// SAFETY: only the thread in `MPI_Finalize` uses it.
+unsafe impl Sync for Reserved {}
+
+static CHUNK: Reserved = Reserved(UnsafeCell::new(Chunk { mark: 0, length: 0, bytes: [0; _] }));
+
+struct Gather<'a> {
+    team: &'a mut Team,
+    chunk: &'static mut Chunk,
+}
+
+/// Does this rank's part. An error is that of its own reporter: the team knows of any other.
+///
+/// # Safety
+/// Only once in a process.
+pub unsafe fn take_part(rank: &Rank, team: &mut Team) -> Result<(), Failure> {
+    // SAFETY: the caller vouches that this is the only reference.
+    let mut gather = Gather { team, chunk: unsafe { &mut *CHUNK.0.get() } };
+    let parent = stream::parent_of(rank.number());
+    let is_leaf = stream::children_of(rank.number(), rank.description.size).next().is_none();
+    let outcome = match parent {
+        Some(parent) if is_leaf => ARENA.copy_out(|bytes| gather.pass_up(bytes, parent)),
+        _ => gather.feed_reporter(rank).and_then(|reporter| gather.take_answer(reporter, parent)),
+    };
+    if outcome.is_err() {
+        gather.team.note_reporter_failure();
+    }
+    if let Some(parent) = parent {
+        let _ = gather.send(if outcome.is_ok() { LAST } else { FAILED }, parent);
+    }
+    outcome
+}
+
+impl Gather<'_> {
+    /// Every child is heard out whatever fails, so that no send is left pending.
+    fn feed_reporter(&mut self, rank: &Rank) -> Result<Reporter, Failure> {
+        let task = if rank.number() == 0 { Task::Publish } else { Task::Merge };
+        let mut reporter = Reporter::start(rank, task, &mut || self.team.keep_up());
+        let _ = ARENA.copy_out(|bytes| feed(&mut reporter, bytes, self.team));
+        for child in stream::children_of(rank.number(), rank.description.size) {
+            loop {
+                let mark = self.receive(child);
+                if matches!(mark, Some(MORE | LAST)) {
+                    let _ = feed(&mut reporter, &self.chunk.bytes[..self.chunk.length as usize], self.team);
+                } else {
+                    reporter = reporter.and(Err(Failure::Abandoned));
+                }
+                if mark != Some(MORE) {
+                    break;
+                }
+            }
+        }
+        self.chunk.length = 0;
+        feed(&mut reporter, &stream::END, self.team).and(reporter)
+    }
+
+    fn take_answer(&mut self, mut reporter: Reporter, parent: Option<u32>) -> Result<(), Failure> {
+        let mut has_answered = false;
+        loop {
+            let room = &mut self.chunk.bytes[self.chunk.length as usize..];
+            let length @ 1.. = reporter.receive(room, &mut || self.team.keep_up())? else {
+                return reporter.finish(has_answered);
+            };
+            has_answered = true;
+            if let Some(parent) = parent {
+                self.extend(length, parent)?;
+            }
+        }
+    }
+
+    fn pass_up(&mut self, mut bytes: &[u8], parent: u32) -> Result<(), Failure> {
+        while !bytes.is_empty() {
+            let room = &mut self.chunk.bytes[self.chunk.length as usize..];
+            let (piece, rest) = bytes.split_at(room.len().min(bytes.len()));
+            room[..piece.len()].copy_from_slice(piece);
+            self.extend(piece.len(), parent)?;
+            bytes = rest;
+        }
+        Ok(())
+    }
+
+    /// Takes in the bytes that were put behind the chunk's, and sends it if it is full.
+    fn extend(&mut self, length: usize, parent: u32) -> Result<(), Failure> {
+        self.chunk.length += length as u32;
+        if self.chunk.length as usize == self.chunk.bytes.len() { self.send(MORE, parent) } else { Ok(()) }
+    }
+
+    fn send(&mut self, mark: u32, parent: u32) -> Result<(), Failure> {
+        self.chunk.mark = mark;
+        let length = core::mem::offset_of!(Chunk, bytes) + self.chunk.length as usize;
+        let message = core::ptr::slice_from_raw_parts((&raw const *self.chunk).cast(), length);
+        // SAFETY: the chunk is a static.
+        let outcome = unsafe { self.team.send(message, parent) };
+        self.chunk.length = 0;
+        outcome.ok_or(Failure::Abandoned)
+    }
+
+    fn receive(&mut self, child: u32) -> Option<u32> {
+        let room = core::ptr::slice_from_raw_parts_mut((&raw mut *self.chunk).cast(), size_of::<Chunk>());
+        // SAFETY: the chunk is a static, and any bytes are a valid one.
+        unsafe { self.team.receive(room, child) }?;
+        if ![MORE, LAST, FAILED].contains(&self.chunk.mark)
+            || self.chunk.length as usize > self.chunk.bytes.len()
+        {
+            self.team.note_message_failure();
+            return None;
+        }
+        Some(self.chunk.mark)
+    }
+}
+
+/// Puts its failure in the reporter's place.
+fn feed(reporter: &mut Result<Reporter, Failure>, bytes: &[u8], team: &mut Team) -> Result<(), Failure> {
+    team.keep_up();
+    let outcome = reporter.as_mut().map_err(|failure| *failure)?.send(bytes, &mut || team.keep_up());
+    if let Err(failure) = outcome {
+        *reporter = Err(failure);
+    }
+    outcome
+}

@@ -1,0 +1,53 @@
+//! The stretch of the program that is recorded, and what the process used during it.
+
+use crate::counters::layout::{Header, RecordKind};
+use crate::counters::{Closing, Fate};
+use crate::preload::files::{self, Fd};
+use crate::preload::ground::arena::ARENA;
+use crate::preload::ground::clock::{self, Reading};
+use crate::preload::ground::guard::{Mutex, guarded};
+use crate::preload::ground::state;
+use crate::preload::machine::node::Fabric;
+use crate::preload::machine::sockets::Sockets;
+use crate::preload::machine::usage::Usage;
+use crate::preload::mpi::{orphans, routes};
+
+pub static RUN: Mutex<Option<Run>> = Mutex::new(None);
+
+pub struct Run {
+    /// Whether `MPI_Finalize` will bring the report.
+    pub has_world: bool,
+    pub open_sessions: usize,
+    usage: Usage,
+    fabric: Fabric,
+    sockets: Sockets,
+}
+
+impl Run {
+    pub fn start(header: &Header) -> Self {
+        let (fabric, sockets, usage) = (Fabric::now("/sys"), Sockets::now(), Usage::now());
+        header.clock_cost.set(clock::cost().0);
+        clock::calibrate(header);
+        let start = Reading::now();
+        header.start.set(start.ticks.0);
+        header.start_nanos.set(start.nanos);
+        Self { has_world: false, open_sessions: 0, usage, fabric, sockets }
+    }
+
+    /// A further session may start it again.
+    pub fn stop(&self) {
+        orphans::release_all();
+        state::set_attached(false);
+        let header = ARENA.header();
+        header.stop.set(clock::now().0);
+        clock::calibrate(header);
+        // The counters are whole without it.
+        guarded(|guard| {
+            let tcp = self.sockets.sent_since(&|fd| !files::is_programs_socket(Fd(fd)));
+            let closing = Closing { resources: self.usage.since(), tcp, node: self.fabric.node() };
+            postcard::to_allocvec(&closing).map(|bytes| ARENA.store_bytes(guard, RecordKind::Closing, &bytes))
+        });
+        header.fate.set(Fate::Finalized.to_word());
+        routes::set_world_group(None);
+    }
+}

@@ -1,0 +1,42 @@
+//! The functions that are counted.
+
+use crate::counters::Tag;
+
+/// From the tables in `wrappers/`.
+static NAMES: &[&str] = include!(concat!(env!("OUT_DIR"), "/function_names.rs"));
+
+/// A row of the tables, under one tag.
+#[derive(Clone, Copy)]
+pub struct Function {
+    index: u16,
+    pub tag: Tag,
+}
+
+impl Function {
+    pub const fn new(index: u16, letter: char) -> Self {
+        let mut tag = 0;
+        while Tag::ALL[tag].letter() != letter {
+            tag += 1;
+        }
+        Self { index, tag: Tag::ALL[tag] }
+    }
+
+    pub fn named(name: &str, tag: Tag) -> Option<Self> {
+        Some(Self { index: NAMES.iter().position(|known| *known == name)? as u16, tag })
+    }
+
+    #[inline(always)]
+    pub fn under(self, tag: Tag) -> Self {
+        Self { tag, ..self }
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES[usize::from(self.index)]
+    }
+
+    /// Fits 16 bits.
+    #[inline(always)]
+    pub const fn key(self) -> u64 {
+        (self.index as u64) << 4 | self.tag as u64
+    }
+}

@@ -1,0 +1,18 @@
+//! Whose records they are.
+
+use crate::counters::layout::{Record, ThreadRecord};
+use crate::preload::ground::arena::{ARENA, Stored};
+use crate::preload::ground::guard::Guard;
+
+/// One recorder, as its sites and files know it.
+pub struct Owner {
+    pub thread: Stored<ThreadRecord>,
+    /// A muted recorder follows calls like any other, but no reader sees its records.
+    pub is_muted: bool,
+}
+
+impl Owner {
+    pub fn store<R: Record>(&self, guard: &Guard, fill: impl Fn(&R)) -> Stored<R> {
+        if self.is_muted { Stored::unseen(guard) } else { ARENA.store(guard, fill) }
+    }
+}

@@ -1,0 +1,297 @@
+//! The recorders, and which one takes a thread's calls.
+
+use core::cell::Cell;
+use core::ffi::c_void;
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::files::FileUses;
+use super::function::Function;
+use super::owner::Owner;
+use super::regions::Regions;
+use super::scratch::Scratch;
+use super::shortcuts::{Epoch, Shortcuts};
+use super::sites::{Site, Sites};
+use super::{config, modules, timeline};
+use crate::counters::layout::{Class, CommunicatorRecord, Counter, Direction, Id, PeerRecord, ThreadRecord};
+use crate::counters::{Bytes, Tag};
+use crate::preload::ground::arena::{ARENA, Stored};
+use crate::preload::ground::cpu::{UnwindCleanup, Word, invoke};
+use crate::preload::ground::guard::{Guard, Mutex, guarded};
+use crate::preload::ground::loader::unwind::Caller;
+use crate::preload::ground::loader::{self, Slot};
+use crate::preload::ground::memory::{self, Link};
+use crate::preload::ground::state;
+use crate::preload::ground::table::Table;
+use crate::preload::ground::thread::{Context, Thread};
+
+/// Past this many, a thread's messages to further peers count as "other".
+const MOST_PEERS: usize = 1 << 17;
+const NO_KEY: u64 = u64::MAX;
+
+/// By [`Class`]: whether calls go to the muted recorder. They still run through every handler, so
+/// that requests and descriptors are followed as ever.
+static MUTED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+/// The recorders of threads that have ended, counting and muted.
+static IDLE: Mutex<[Option<&'static Recorder>; 2]> = Mutex::new([None; 2]);
+/// By number.
+static ALL: Table<Recorder> = Table::new();
+/// The `pthread_key_t` whose destructor tells us of a thread's end.
+static THREAD_END: AtomicU64 = AtomicU64::new(NO_KEY);
+
+#[repr(C, align(64))]
+pub struct Recorder {
+    pub record: Stored<ThreadRecord>,
+    /// When the timeline's open bin ends, in ticks.
+    pub(super) bin_end: Counter,
+    pub shortcuts: &'static Shortcuts,
+    owner: &'static Owner,
+    pub scratch: Scratch,
+    /// Tells it from the others, for a handler's own tables.
+    pub number: u32,
+    pub files: FileUses,
+    pub sites: Sites,
+    pub regions: Regions,
+    peers: Table<Stored<PeerRecord>>,
+    communicators: Table<Stored<CommunicatorRecord>>,
+    next_idle: Link<Recorder>,
+}
+
+/// The recorder's part of a [`Thread`]. All zeros is a thread that has made no call yet.
+#[repr(C)]
+pub struct ThreadState {
+    /// The one that took the latest communication call.
+    with_shortcuts: Cell<Option<&'static Recorder>>,
+    /// The one that counts, and the muted one.
+    recorders: [Cell<Option<&'static Recorder>>; 2],
+    /// What a handler must have undone if its call never returns, and the word for it.
+    pub undo: Cell<Option<(unsafe fn(Word), Word)>>,
+}
+
+impl ThreadState {
+    #[inline(always)]
+    pub fn of(thread: &Thread) -> &Self {
+        const { assert!(size_of::<Self>() == size_of::<[usize; 5]>()) };
+        // SAFETY: the words are ours, as many, and start as zeros.
+        unsafe { &*thread.upper_words.get().cast() }
+    }
+
+    /// For a call that ends by `longjmp`, an exception or a cancellation.
+    pub fn abandon_call(thread: &Thread) {
+        let state = Self::of(thread);
+        state.recorders.iter().filter_map(Cell::get).for_each(Recorder::close_call);
+        if let Some((undo, word)) = state.undo.take() {
+            // SAFETY: the handler has paired the two.
+            unsafe { undo(word) };
+        }
+        if thread.context.get() != Context::MPI_THREAD {
+            thread.context.set(Context::PROGRAM);
+        }
+    }
+
+    /// When the thread's latest timed call started.
+    pub fn latest_start(&self) -> u64 {
+        self.recorders.iter().filter_map(Cell::get).map(|it| it.record.call_start.get()).max().unwrap_or(0)
+    }
+}
+
+impl UnwindCleanup for ThreadState {
+    fn run() {
+        Self::abandon_call(Thread::current());
+    }
+}
+
+#[inline(always)]
+pub(super) fn class_of(tag: Tag) -> Class {
+    if tag.is_communication() { Class::Communication } else { Class::Io }
+}
+
+pub fn mute(class: Class, muted: bool) {
+    MUTED[class as usize].store(muted, Relaxed);
+    Epoch::advance();
+}
+
+/// After a `dlclose`.
+pub fn forget_unloaded_code() {
+    modules::for_each_unloaded(|addresses| {
+        ALL.iter().for_each(|(_, recorder)| recorder.sites.forget_addresses(addresses));
+        Epoch::advance();
+    });
+}
+
+/// Called at load, because glibc allocates for all but the first few keys.
+pub fn watch_for_thread_ends() {
+    extern "C" fn retire(_: *mut c_void) {
+        let thread = ThreadState::of(Thread::current());
+        thread.with_shortcuts.set(None);
+        for recorder in thread.recorders.iter().filter_map(Cell::take).filter(|_| state::is_own_process()) {
+            recorder.close_call();
+            recorder.sites.stack_pages.forget();
+            let list = usize::from(recorder.is_muted());
+            guarded(|guard| recorder.next_idle.set(IDLE.lock(guard)[list].replace(recorder)));
+        }
+    }
+    // Before glibc 2.34 it is in libpthread, without which a program has no threads.
+    let Some(create) = loader::first_definition(c"pthread_key_create") else { return };
+    let mut key: libc::pthread_key_t = 0;
+    // SAFETY: `key` is writable, and `retire` takes any value.
+    if unsafe { invoke(create, [&raw mut key as Word, retire as *const () as Word]) } as i32 == 0 {
+        THREAD_END.store(key.into(), Relaxed);
+    }
+}
+
+impl Recorder {
+    /// The one that takes this thread's calls of `class` now.
+    #[inline(always)]
+    pub fn for_class(thread: &Thread, class: Class) -> Option<&'static Self> {
+        Self::of(thread, MUTED[class as usize].load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn of(thread: &Thread, is_muted: bool) -> Option<&'static Self> {
+        ThreadState::of(thread).recorders[usize::from(is_muted)].get().or_else(|| Self::adopt(is_muted))
+    }
+
+    /// `None` unless the program itself makes the call.
+    #[inline(never)]
+    pub(super) fn find_for_program(
+        caller: Caller,
+        function: Function,
+    ) -> Option<(&'static Self, &'static Site)> {
+        let (thread, epoch) = (Thread::current(), Epoch::now());
+        let recorder = Self::for_class(thread.is_in_program().then_some(thread)?, class_of(function.tag))?;
+        if !function.tag.is_communication() {
+            return Some((recorder, recorder.sites.find(caller, function)?));
+        }
+        ThreadState::of(thread).with_shortcuts.set(config::allows_shortcuts().then_some(recorder));
+        let remember = |address, step| recorder.shortcuts.keep_step(epoch, address, function, step);
+        Some((recorder, recorder.sites.walk(caller, function, &remember)?))
+    }
+
+    /// An idle one is used again, so that memory grows only with the threads that live at once.
+    #[cold]
+    fn adopt(is_muted: bool) -> Option<&'static Self> {
+        static SET_SPECIFIC: Slot = Slot::new(c"pthread_setspecific");
+        let recorder = guarded(|guard| {
+            let first = &mut IDLE.lock(guard)[usize::from(is_muted)];
+            let reused = core::mem::replace(first, first.and_then(|recorder| recorder.next_idle.get()));
+            let recorder = reused.unwrap_or_else(|| Self::add(guard, is_muted));
+            ThreadState::of(Thread::current()).recorders[usize::from(is_muted)].set(Some(recorder));
+            recorder
+        });
+        let key = THREAD_END.load(Relaxed);
+        if key != NO_KEY {
+            // SAFETY: the key exists, and its destructor ignores the value.
+            guarded(|_| unsafe { invoke(SET_SPECIFIC.resolve(), [key as Word, 1]) });
+        }
+        recorder
+    }
+
+    fn add(guard: &Guard, is_muted: bool) -> &'static Self {
+        let record = if is_muted { Stored::unseen(guard) } else { ARENA.store(guard, timeline::prepare) };
+        let (owner, number) = (memory::keep(guard, Owner { thread: record, is_muted }), ALL.len() as u32);
+        let recorder = ALL.get_or_insert_with(guard, (number.into(), 0), || Self {
+            record,
+            bin_end: Counter::default(),
+            shortcuts: Shortcuts::new(guard),
+            owner,
+            scratch: Scratch::default(),
+            number,
+            files: FileUses::new(owner),
+            sites: Sites::new(owner),
+            regions: Regions::new(owner),
+            peers: Table::new(),
+            communicators: Table::new(),
+            next_idle: Link::new(),
+        });
+        recorder.bin_end.set(if is_muted { u64::MAX } else { 0 });
+        recorder
+    }
+
+    /// Whether any thread but the calling one has made a call.
+    pub fn has_other_threads() -> bool {
+        ALL.len() > ThreadState::of(Thread::current()).recorders.iter().filter_map(Cell::get).count()
+    }
+
+    #[inline(always)]
+    pub fn is_muted(&self) -> bool {
+        self.owner.is_muted
+    }
+
+    fn close_call(&self) {
+        self.record.call_end.set(self.record.call_start.get().max(self.record.call_end.get()));
+    }
+
+    /// `rank_plus_one` is as in the record.
+    pub fn peer(&self, guard: &Guard, rank_plus_one: u64) -> &'static PeerRecord {
+        let rank = if self.peers.has_room_for((rank_plus_one, 0), MOST_PEERS) { rank_plus_one } else { 0 };
+        let store = || self.owner.store(guard, |peer: &PeerRecord| peer.rank.set(rank));
+        self.peers.get_or_insert_with(guard, (rank, 0), store).record
+    }
+
+    pub fn communicator(&self, guard: &Guard, name: Id, size: u64) -> &'static CommunicatorRecord {
+        let fill = |record: &CommunicatorRecord| {
+            record.name.set(name);
+            record.size.set(size);
+        };
+        self.communicators.get_or_insert_with(guard, (name, size), || self.owner.store(guard, fill)).record
+    }
+
+    /// Credits a transfer to the site that posted it, maybe in another thread, now that its size is
+    /// known. Gives the recorder that took it.
+    #[inline(never)]
+    pub fn credit_later(site: &'static Site, direction: Direction, bytes: Bytes) -> Option<&'static Self> {
+        let recorder = Self::of(Thread::current(), site.owner.is_muted)?;
+        recorder.credit(site, direction, bytes);
+        Some(recorder)
+    }
+
+    /// As [`Self::credit_later`], for a message that a call of this recorder's has received.
+    #[inline(always)]
+    pub fn credit_received(&self, site: &'static Site, bytes: Bytes) {
+        if core::ptr::eq(self.owner, site.owner) {
+            site.add_transfers(Direction::Read, bytes, 1);
+            self.record.totals.bytes[Class::Communication as usize].add(bytes.0);
+        } else {
+            core::hint::cold_path();
+            Self::credit_later(site, Direction::Read, bytes);
+        }
+    }
+
+    /// For the calling thread's recorder.
+    #[inline(always)]
+    pub fn credit(&self, site: &'static Site, direction: Direction, bytes: Bytes) {
+        if let Some(own) =
+            if core::ptr::eq(self.owner, site.owner) { Some(site) } else { self.sites.twin_of(site) }
+        {
+            own.add_transfers(direction, bytes, 1);
+        }
+        if !site.tag().is_beneath() {
+            self.record.totals.bytes[class_of(site.tag()) as usize].add(bytes.0);
+        }
+    }
+}
+
+/// What the shortcuts gave for a call of the program's.
+#[derive(Clone, Copy)]
+pub struct Found {
+    pub recorder: &'static Recorder,
+    pub site: &'static Site,
+    /// What the handler has kept for the call's communicator and peer, if it has them.
+    pub route: Option<usize>,
+}
+
+impl Found {
+    #[inline(always)]
+    pub(super) fn by_shortcuts(
+        caller: Caller,
+        function: Function,
+        towards: Option<(Word, i32)>,
+    ) -> Option<Self> {
+        let (thread, epoch) = (Thread::current(), Epoch::now());
+        let recorder = ThreadState::of(thread).with_shortcuts.get();
+        let recorder = recorder.filter(|_| thread.context.get() == Context::PROGRAM)?;
+        let site = recorder.shortcuts.site(epoch, caller, function, &recorder.sites.stack_pages)?;
+        let Some(towards) = towards else { return Some(Self { recorder, site, route: None }) };
+        Some(Self { recorder, site, route: Some(recorder.shortcuts.route(epoch, towards)?) })
+    }
+}
