@@ -95,8 +95,14 @@ pub struct Access {
 }
 
 impl Access {
+    /// One copy for all the calls that are too rare or too slow to gain from their own.
+    #[inline(never)]
+    pub fn to(fd: Fd, caller: Caller, function: Function, interface: Interface) -> Option<Self> {
+        Target::of(fd)?.access(caller, function, interface)
+    }
+
     #[inline(always)]
-    pub fn to<const N: usize>(fd: Fd, call: Call<N>, interface: Interface) -> Option<Self> {
-        Target::of(fd)?.access(call.caller, call.function, interface)
+    pub fn in_place<const N: usize>(fd: Fd, call: Call<N>) -> Option<Self> {
+        Target::of(fd)?.access(call.caller, call.function, Interface::Posix)
     }
 }

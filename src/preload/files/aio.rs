@@ -79,7 +79,10 @@ pub fn submit_list<const N: usize>(call: Call<N>, list: Pointer, count: i32) -> 
 
 pub fn suspend<const N: usize>(call: Call<N>, list: Pointer, count: i32) -> Word {
     let awaited = blocks_in(list, count).find_map(|(address, block)| {
-        Some((Access::to(Fd(block.fd), call, Interface::Posix)?, SUBMITTED.get(key_of(address))?.direction()))
+        Some((
+            Access::to(Fd(block.fd), call.caller, call.function, Interface::Posix)?,
+            SUBMITTED.get(key_of(address))?.direction(),
+        ))
     });
     run_for(call, awaited)
 }

@@ -6,9 +6,9 @@ use super::fd::Fd;
 use super::{names, posix};
 use crate::counters::layout::Op;
 use crate::preload::ground::cpu::Word;
-use crate::preload::ground::loader;
+use crate::preload::ground::loader::{self, unwind::Caller};
 use crate::preload::ground::thread::{Inside, Thread, errno};
-use crate::preload::recorder::{self, Call, Depth, File, Span, Text, Timed};
+use crate::preload::recorder::{self, Call, Depth, File, Function, Span, Text, Timed};
 
 #[inline(always)]
 pub fn open<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32) -> Word {
@@ -25,7 +25,7 @@ pub fn open_through<const N: usize>(
     opened: impl FnOnce(Word) -> Fd,
 ) -> Word {
     let Some(inside) = Thread::current().inside() else { return call.forward() };
-    let Some((attribution, span)) = begin(call, inside) else {
+    let Some((attribution, span)) = begin(call.caller, call.function, inside) else {
         let result = call.forward();
         let fd = opened(result);
         if fd.0 >= 0 && matches!(inside, Inside::CollectiveIo | Inside::IndependentIo) {
@@ -36,7 +36,18 @@ pub fn open_through<const N: usize>(
         return result;
     };
     let timed = span.measure(0, || call.forward());
-    let fd = opened(timed.result);
+    count_open((attribution, span), timed, interface, opened(timed.result), (dir, path), flags)
+}
+
+#[inline(never)]
+fn count_open(
+    (attribution, span): (Attribution, Span),
+    timed: Timed,
+    interface: Interface,
+    fd: Fd,
+    (dir, path): (Fd, Text),
+    flags: i32,
+) -> Word {
     if fd.0 < 0 {
         if flags & libc::O_TMPFILE != libc::O_DIRECTORY {
             count_failure(span, timed, path);
@@ -62,7 +73,9 @@ pub fn operate<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32, o
     if flags & libc::AT_EMPTY_PATH != 0 && (path.address() == 0 || path.starts_with(b"\0")) {
         return posix::operate(call, dir, op);
     }
-    let Some((attribution, span)) = Thread::current().inside().and_then(|inside| begin(call, inside)) else {
+    let Some((attribution, span)) =
+        Thread::current().inside().and_then(|inside| begin(call.caller, call.function, inside))
+    else {
         return call.forward();
     };
     // Looking first would hide the time of a stat's look-up, but the other calls take the name away.
@@ -85,10 +98,10 @@ pub fn change_folder<const N: usize>(call: Call<N>) -> Word {
     result
 }
 
-#[inline(always)]
-fn begin<const N: usize>(call: Call<N>, inside: Inside) -> Option<(Attribution, Span)> {
+#[inline(never)]
+fn begin(caller: Caller, function: Function, inside: Inside) -> Option<(Attribution, Span)> {
     let is_from_executable =
-        || loader::containing(call.caller.return_address()).is_some_and(|it| it.is_executable());
+        || loader::containing(caller.return_address()).is_some_and(|it| it.is_executable());
     let attribution = match inside {
         Inside::Program => Attribution::PROGRAM,
         Inside::CollectiveIo | Inside::IndependentIo if recorder::mode().records_beneath() => {
@@ -97,10 +110,9 @@ fn begin<const N: usize>(call: Call<N>, inside: Inside) -> Option<(Attribution, 
         Inside::Mpi | Inside::FileCall if is_from_executable() => Attribution::INTERRUPTING,
         _ => return None,
     };
-    Some((attribution, attribution.span(call.caller, call.function)?))
+    Some((attribution, attribution.span(caller, function)?))
 }
 
-#[inline(always)]
 fn count(
     span: Span,
     timed: Timed,

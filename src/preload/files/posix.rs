@@ -11,7 +11,7 @@ use crate::preload::recorder::{Call, Pointer, Timed};
 
 #[inline(always)]
 pub fn transfer<const N: usize>(call: Call<N>, fd: Fd, direction: Direction, position: Position) -> Word {
-    let Some(access) = Access::to(fd, call, Interface::Posix) else { return call.forward() };
+    let Some(access) = Access::in_place(fd, call) else { return call.forward() };
     let timed = access.span.run(call);
     account(access, fd, direction, position, timed.result as i64, timed);
     timed.result
@@ -19,7 +19,9 @@ pub fn transfer<const N: usize>(call: Call<N>, fd: Fd, direction: Direction, pos
 
 /// `dprintf`, which gives its count as an `int`.
 pub fn print<const N: usize>(call: Call<N>, fd: Fd) -> Word {
-    let Some(access) = Access::to(fd, call, Interface::Stdio) else { return call.forward() };
+    let Some(access) = Access::to(fd, call.caller, call.function, Interface::Stdio) else {
+        return call.forward();
+    };
     let timed = access.span.run(call);
     account(access, fd, Direction::Write, Position::Current, (timed.result as i32).into(), timed);
     timed.result
@@ -46,7 +48,7 @@ pub fn copy<const N: usize>(
     to: Fd,
     to_offset: Pointer,
 ) -> Word {
-    let [source, sink] = [from, to].map(|fd| Access::to(fd, call, Interface::Posix));
+    let [source, sink] = [from, to].map(|fd| Access::to(fd, call.caller, call.function, Interface::Posix));
     let Some(timing) = sink.or(source) else { return call.forward() };
     let timed = timing.span.run(call);
     let moved = timed.result as i64;
@@ -67,7 +69,8 @@ pub fn copy<const N: usize>(
 
 #[inline(always)]
 pub fn operate<const N: usize>(call: Call<N>, fd: Fd, op: Op) -> Word {
-    Access::to(fd, call, Interface::Posix).map_or_else(|| call.forward(), |access| access.operate(call, op))
+    Access::to(fd, call.caller, call.function, Interface::Posix)
+        .map_or_else(|| call.forward(), |access| access.operate(call, op))
 }
 
 impl Access {
@@ -80,7 +83,7 @@ impl Access {
 }
 
 pub fn seek<const N: usize>(call: Call<N>, fd: Fd) -> Word {
-    let Some(access) = Access::to(fd, call, Interface::Posix) else { return call.forward() };
+    let Some(access) = Access::in_place(fd, call) else { return call.forward() };
     let result = access.operate(call, Op::Seek);
     if let Ok(offset) = (result as i64).try_into() {
         access.descriptor.moved_to(offset);
@@ -89,7 +92,7 @@ pub fn seek<const N: usize>(call: Call<N>, fd: Fd) -> Word {
 }
 
 pub fn close<const N: usize>(call: Call<N>, fd: Fd) -> Word {
-    close_accessed(call, fd, Access::to(fd, call, Interface::Posix))
+    close_accessed(call, fd, Access::in_place(fd, call))
 }
 
 /// The number is forgotten first, because another thread may get it as soon as it is closed.

@@ -29,7 +29,9 @@ pub fn reopen<const N: usize>(call: Call<N>, path: Text, stream: Stream) -> Word
 }
 
 pub fn adopt<const N: usize>(call: Call<N>, fd: Fd) -> Word {
-    let Some(access) = Access::to(fd, call, Interface::Stdio) else { return call.forward() };
+    let Some(access) = Access::to(fd, call.caller, call.function, Interface::Stdio) else {
+        return call.forward();
+    };
     access.descriptor.stream.reset();
     access.operate(call, Op::Open)
 }
@@ -82,7 +84,10 @@ pub fn transfer<const N: usize>(
     most: Option<u64>,
     moved: impl FnOnce(Word) -> u64,
 ) -> Word {
-    let Some(access) = access(call, stream) else { return pass_on(call, stream) };
+    let Some(target) = target_of(stream, call.caller) else { return pass_on(call, stream) };
+    let Some(access) = target.access(call.caller, call.function, Interface::Stdio) else {
+        return pass_on(call, stream);
+    };
     let timed = if most.is_some_and(|most| stream.can_buffer(direction, most)) {
         access.span.site.record.calls.add(1);
         Timed::untimed(call.forward())
@@ -187,9 +192,13 @@ fn own_streams() -> impl Iterator<Item = Stream> {
     open.filter_map(|(_, descriptor)| descriptor.stream.own_stream())
 }
 
-#[inline(always)]
 fn access<const N: usize>(call: Call<N>, stream: Stream) -> Option<Access> {
-    target_of(stream, call.caller)?.access(call.caller, call.function, Interface::Stdio)
+    Access::to(
+        target_of(stream, call.caller).map(|_| stream.fd())?,
+        call.caller,
+        call.function,
+        Interface::Stdio,
+    )
 }
 
 #[inline(always)]

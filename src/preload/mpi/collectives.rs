@@ -15,23 +15,18 @@ use crate::preload::recorder::{Call, Site, Span};
 /// `-cblk`. There are no shortcuts then, so that a fast handler need not ask.
 pub static SPLITS_WAITING: AtomicBool = AtomicBool::new(false);
 
+/// What a call moves in a communicator of some shape.
+pub trait VolumeIn: Fn(&Shape) -> Volume {}
+
+impl<F: Fn(&Shape) -> Volume> VolumeIn for F {}
+
 #[inline(always)]
-pub fn all<const N: usize>(
-    call: Call<N>,
-    comm: Handle,
-    when: When,
-    volume: impl FnOnce(&Shape) -> Volume,
-) -> Word {
+pub fn all<const N: usize>(call: Call<N>, comm: Handle, when: When, volume: impl VolumeIn) -> Word {
     rooted(call, comm, NO_PEER, when, volume)
 }
 
 #[inline(always)]
-pub fn neighbours<const N: usize>(
-    call: Call<N>,
-    comm: Handle,
-    when: When,
-    volume: impl FnOnce(&Shape) -> Volume,
-) -> Word {
+pub fn neighbours<const N: usize>(call: Call<N>, comm: Handle, when: When, volume: impl VolumeIn) -> Word {
     rooted(call, comm, NEIGHBOURS, when, volume)
 }
 
@@ -41,8 +36,27 @@ pub fn rooted<const N: usize>(
     comm: Handle,
     root: i32,
     when: When,
-    volume: impl FnOnce(&Shape) -> Volume,
+    volume: impl VolumeIn,
 ) -> Word {
+    #[inline(never)]
+    fn shared<const N: usize>(
+        call: &Call<N>,
+        comm: Handle,
+        root: i32,
+        when: When,
+        volume: &dyn VolumeIn,
+    ) -> Word {
+        run(call.without_shortcuts(), comm, root, when, volume)
+    }
+    if call.found.is_some() {
+        run(call, comm, root, when, volume)
+    } else {
+        shared(&{ call }, comm, root, when, &volume)
+    }
+}
+
+#[inline(always)]
+fn run<const N: usize>(call: Call<N>, comm: Handle, root: i32, when: When, volume: impl VolumeIn) -> Word {
     // A neighbourhood collective waits for no more than its neighbours, so a barrier would mislead.
     let is_split = call.found.is_none()
         && matches!(when, When::Now)

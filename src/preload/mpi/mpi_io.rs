@@ -187,12 +187,25 @@ pub fn transfer<const N: usize>(
     data: Data,
     status: Statuses,
 ) -> Word {
+    #[inline(never)]
+    fn shared<const N: usize>(call: &Call<N>, handle: FileHandle, what: Transfer, status: Statuses) -> Word {
+        run_transfer(call.without_shortcuts(), handle, what, status)
+    }
+    // The others wait for other ranks or for a lock, beside which a call costs nothing.
+    match call.function.tag == Tag::IndependentIo && !matches!(position, Position::Unknown) {
+        true => run_transfer(call, handle, (direction, position, data), status),
+        false => shared(&{ call }, handle, (direction, position, data), status),
+    }
+}
+
+#[inline(always)]
+fn run_transfer<const N: usize>(call: Call<N>, handle: FileHandle, what: Transfer, status: Statuses) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
-    let mut room = StatusRoom::zeroed();
+    let (mut room, direction) = (StatusRoom::zeroed(), what.0);
     let (call, status) = status.one_or_into(&mut room, call);
     let timed = span.run(call);
     let manner = (call.function.tag == Tag::CollectiveIo).then_some(Manner::Collective);
-    if let Some((asked, found)) = begin(span, timed, handle, (direction, position, data), manner) {
+    if let Some((asked, found)) = begin(span, timed, handle, what, manner) {
         let bytes = status.file_bytes(asked);
         span.moved(direction, bytes);
         if let Some((_, file)) = found {
@@ -243,6 +256,7 @@ pub fn end_split<const N: usize>(call: Call<N>, handle: FileHandle, status: Stat
     timed.result
 }
 
+type Transfer = (Direction, Position, Data);
 type OpenUse = Option<(&'static OpenFile, &'static FileUse)>;
 
 /// Counts all of a transfer but its bytes. Gives those that it asked for, if it succeeded.
@@ -251,7 +265,7 @@ fn begin(
     span: Span,
     timed: Timed,
     handle: FileHandle,
-    (direction, position, data): (Direction, Position, Data),
+    (direction, position, data): Transfer,
     manner: Option<Manner>,
 ) -> Option<(Bytes, OpenUse)> {
     let found = find(span, handle);

@@ -49,6 +49,11 @@ impl<const N: usize> Call<N> {
         Some(Self { found: Some(Found::by_shortcuts(self.caller, self.function, towards)?), ..self })
     }
 
+    /// Tells the compiler so, in code that several handlers share.
+    pub fn without_shortcuts(self) -> Self {
+        Self { found: None, ..self }
+    }
+
     #[inline(always)]
     pub fn forward(self) -> Word {
         // SAFETY: these are the arguments that the program meant for this function.
