@@ -213,6 +213,11 @@ impl Settings {
         }
     }
 
+    /// A spawned job may inherit its parent's `-o` through the environment.
+    pub fn for_job(self, here: &[u8], was_spawned: bool) -> Self {
+        Self { output: self.output.filter(|_| !was_spawned), ..self }.anchored(here)
+    }
+
     /// The folder in which the job started.
     pub fn job_folder(&self) -> &[u8] {
         self.folder.as_deref().unwrap_or(b".")

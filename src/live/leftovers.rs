@@ -120,11 +120,18 @@ pub fn own_file(ending: &str, rescue_folder: &Path) -> PathBuf {
 
 /// Where the counters of a rescue folder's jobs may lie on this host.
 pub fn scratch_folders_named_in(rescue_folder: &Path) -> Vec<PathBuf> {
-    let announced = [RUNNING, WAITING].map(|ending| fs::read(own_file(ending, rescue_folder)).ok());
-    let rescued = Leftover::read_all(&own_file(RESCUED, rescue_folder)).into_iter().flatten();
-    let paths =
-        announced.into_iter().flatten().chain(rescued.filter_map(|it| it.description.settings.scratch));
-    paths.map(|path| OsString::from_vec(path).into()).collect()
+    let announced = |ending| fs::read(own_file(ending, rescue_folder)).ok();
+    let own = own_file(".", rescue_folder).into_os_string().into_vec();
+    let files = node_files_in(rescue_folder).into_iter();
+    let files = files.filter(|file| file.as_os_str().as_encoded_bytes().starts_with(&own));
+    let copied =
+        files.flat_map(|file| Leftover::read_all(&file)).flat_map(|it| it.ok()?.description.settings.scratch);
+    [RUNNING, WAITING]
+        .into_iter()
+        .filter_map(announced)
+        .chain(copied)
+        .map(|path| OsString::from_vec(path).into())
+        .collect()
 }
 
 /// Sorted, and without links: another user can put anything into a scratch folder.

@@ -32,7 +32,7 @@ fn the_dated_folders_serve_the_next_user_too() {
 #[test]
 fn a_job_id_cannot_leave_the_folder() {
     let job = Sandbox::new();
-    job.run(&format!("{SITE}; PBS_JOBID='../1[2].a b' RUN=x $PUBLISHER")).quiet();
+    job.run(&format!("{SITE}; SLURM_JOB_ID='../1[2].a b' RUN=x $PUBLISHER")).quiet();
     assert!(job.names_in(DAY)[0].ends_with("_x_..-1-2-.a-b_040506.json"));
 }
 

@@ -27,10 +27,13 @@ extern "C" fn publish_if_asked() {
     let mut profile = synthetic::profile(2);
     profile.run.command = vec![name];
     profile.run.started = env::var("STARTED").map_or(chrono::Local::now().into(), |it| it.parse().unwrap());
+    let was_spawned = env::var_os("SPAWNED").is_some();
     let here = env::current_dir().unwrap();
     let destination = Destination::of(&Description {
-        settings: Settings::from_variables(variable).0.anchored(here.as_os_str().as_encoded_bytes()),
-        was_spawned: env::var_os("SPAWNED").is_some(),
+        settings: Settings::from_variables(variable)
+            .0
+            .for_job(here.as_os_str().as_encoded_bytes(), was_spawned),
+        was_spawned,
         batch_job: env::var("SLURM_JOB_ID").ok(),
         ..Description::default()
     });

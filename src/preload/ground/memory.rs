@@ -11,11 +11,13 @@ use super::cpu;
 use super::guard::{Guard, Mutex};
 
 const CHUNK: usize = 256 << 10;
+const RESERVE_SIZE: usize = 8 << 20;
 pub const OUT_OF_MEMORY: &str = "out of memory";
 pub const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
 /// The unused part of the latest chunk.
 static FREE: Mutex<Range<usize>> = Mutex::new(0..0);
+static RESERVE: Mutex<Option<usize>> = Mutex::new(None);
 
 /// Abandons the guarded work if there is no memory.
 pub fn map_anonymous(_: &Guard, size: usize) -> *mut u8 {
@@ -23,6 +25,17 @@ pub fn map_anonymous(_: &Guard, size: usize) -> *mut u8 {
     let mapped =
         unsafe { rustix::mm::mmap_anonymous(core::ptr::null_mut(), size, READ_WRITE, MapFlags::PRIVATE) };
     mapped.ok().expect(OUT_OF_MEMORY).cast()
+}
+
+/// Sets address space aside for the gather, in which MPI may need more than a job near its limit has
+/// left. It is never touched, so it takes no memory.
+pub fn reserve(guard: &Guard) {
+    *RESERVE.lock(guard) = Some(map_anonymous(guard, RESERVE_SIZE) as usize);
+}
+
+pub fn release_reserve(guard: &Guard) {
+    // SAFETY: nothing else knows the mapping.
+    RESERVE.lock(guard).take().map(|start| unsafe { rustix::mm::munmap(start as *mut _, RESERVE_SIZE) });
 }
 
 /// Takes `layout` from the start of `free`, if it fits.

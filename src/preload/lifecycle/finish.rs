@@ -15,7 +15,7 @@ use crate::preload::ground::cpu::Word;
 use crate::preload::ground::guard::guarded;
 use crate::preload::ground::text::Shown;
 use crate::preload::ground::thread::{Context, Inside, Thread};
-use crate::preload::ground::{state, wait};
+use crate::preload::ground::{memory, state, wait};
 use crate::preload::machine::sockets::Sockets;
 use crate::preload::mpi::arguments::Handle;
 use crate::preload::mpi::binding::{StatusPayload, abi};
@@ -55,6 +55,7 @@ pub(super) extern "C" fn after_the_programs_callbacks() -> i32 {
     let Some(rank) = RANK.get().filter(|_| state::is_own_process()) else { return 0 };
     let Some(Some(run)) = guarded(|guard| RUN.lock(guard).take()) else { return 0 };
     guarded(|_| run.stop());
+    guarded(memory::release_reserve);
     // These guards take no lock of their own, so signals still come through during the waits.
     match guarded(|_| gather_over_mpi(rank)).unwrap_or(Err(Trouble::Silence)) {
         Ok(()) => _ = guarded(|_| settle(rank)),

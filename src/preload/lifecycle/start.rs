@@ -51,6 +51,7 @@ fn start_mpi<const N: usize>(call: Call<N>, session: Option<Handles>) -> Word {
     {
         count_init(call, timed.elapsed);
         state::set_attached(true);
+        session.is_none().then(|| guarded(memory::reserve));
     }
     timed.result
 }
@@ -105,9 +106,7 @@ fn join(guard: &Guard, mpi: &Library, session: Option<Handles>, programs_sockets
 
 fn attach(guard: &Guard, mpi: &Library, world: Handle, was_spawned: bool) -> Option<Run> {
     let (number, size) = library::rank_and_size_in(world)?;
-    let (mut settings, complaints) = Settings::from_variables(variable);
-    // A spawned job may inherit its parent's `-o` through the environment.
-    settings.output.take_if(|_| was_spawned);
+    let (settings, complaints) = Settings::from_variables(variable);
     let mut rank = Rank::new(Description {
         job: job::identity(size as u32),
         batch_job: job::batch_job(),
@@ -119,7 +118,7 @@ fn attach(guard: &Guard, mpi: &Library, world: Handle, was_spawned: bool) -> Opt
         started: process::time_of_day(),
         mpi: mpi.name.clone(),
         was_spawned,
-        settings: settings.anchored(origin::folder()),
+        settings: settings.for_job(origin::folder(), was_spawned),
     })?;
     if number == 0 {
         complaints.iter().for_each(|line| say(format_args!("{line}")));

@@ -135,9 +135,9 @@ fn another_program_of_the_same_name_does_not_lose_the_counters() {
 }
 
 #[test]
-fn the_program_sees_no_child_and_no_signal_of_ours() {
+fn the_program_gets_no_signal_of_ours_and_is_left_no_child() {
     on_each_mpi(|mpi| {
-        for disposition in ["ignore=0", "ignore=1"] {
+        for disposition in ["ignore=0", "ignore=1", "reap=1"] {
             let run = mpi.job("childless.c").args([disposition]).run();
             assert_whole_report(&run);
             assert_eq!(lines_with(&run, &[ADVICE]), 0, "{run}");

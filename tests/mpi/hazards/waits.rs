@@ -72,6 +72,11 @@ fn a_partly_profiled_job_ends_by_itself_and_reports_on_the_profiled_ranks() {
         let rank = one_rank(mpi, "finalizes.c").options(options).args([format!("status={status}")]);
         let run = run_with_status(&partly_profiled(&with_scratch(rank, &scratch), profiled), status);
         assert_reports_only(&run, profiled);
+        // The launcher may then kill the profiled ranks before they have cleared up.
+        if status != 0 {
+            recover(&run.folder);
+            assert_reports_only(&run, profiled);
+        }
         assert_no_leftovers(&run, &scratch);
     });
 }
