@@ -15,13 +15,6 @@ pub const OTHER_SITES: &str = "(other sites)";
 #[derive(Clone, Copy)]
 pub struct Seconds(pub Nanos, pub u32);
 
-impl Seconds {
-    /// The decimals that suit the times of a run this long.
-    pub fn decimals_for(wall: Nanos) -> u32 {
-        if wall.seconds() < 10.0 { 6 } else { 3 }
-    }
-}
-
 impl Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod brief;
+mod cell;
 pub mod csv;
 pub mod diff;
 pub mod findings;
@@ -15,7 +16,7 @@ pub mod table;
 pub mod top;
 pub mod totals;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use crate::analysis::{Analysis, RankSet};
 use page::Page;
@@ -38,15 +39,15 @@ pub fn text(
     out: &mut dyn Write,
 ) -> io::Result<Vec<&'static Section>> {
     let mut empty = Vec::new();
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    let mut page = Page::new(&mut out, selection.ranks.as_ref());
+    let mut page = Page::new(out, selection.ranks.as_ref(), analysis.summary.wall);
+    let chosen = selection.sections.as_ref();
     for section in SECTIONS {
-        if selection.sections.as_ref().is_none_or(|chosen| chosen.iter().any(|one| one.name == section.name))
-        {
+        if chosen.is_none_or(|chosen| chosen.iter().any(|one| one.name == section.name)) {
             page.begin_section(section.title(analysis.profile.run.mode));
-            (section.render)(analysis, &mut page)?;
+            (section.render)(analysis, &mut page);
+            page.flush()?;
             empty.extend(page.is_section_empty().then_some(section));
         }
     }
-    out.flush().map(|()| empty)
+    Ok(empty)
 }

@@ -17,13 +17,8 @@ pub fn comparison(advice: &Advice) -> Vec<String> {
             Order::Suggested => "suggested",
         };
         let (nodes, bytes) = (row.nodes.to_string(), row.off_node.0.to_string());
-        table.row([
-            name,
-            &nodes,
-            &percent(row.on_node_share),
-            &bytes,
-            &format!("+{}", percent(row.load_excess)),
-        ]);
+        let excess = format!("+{}", percent(row.load_excess));
+        table.row([name, &nodes, &percent(row.on_node_share), &bytes, &excess]);
     }
     let unchanged =
         advice.unchanged.then(|| "No order was found that beats the run's own, so the file keeps it.".into());

@@ -2,7 +2,7 @@
 
 use super::format::{self, counted, duration, mbytes, percent, visible, wrapped};
 use super::sections::incomplete::{deadlocks, state, whereabouts};
-use super::table::{Column, Table};
+use super::table::Table;
 use crate::analysis::Analysis;
 use crate::analysis::top::{Activity, activities};
 use crate::profile::{Ending, Profile};
@@ -17,13 +17,10 @@ const WIDE: usize = 110;
 pub fn job(now: &Profile, before: Option<&Profile>, width: usize) -> Vec<String> {
     let analysis = Analysis::of(now);
     let ranks = activities(&analysis, before);
-    let mut notes = vec![format!(
-        "{}: {} of {} here, running for {}",
-        format::shortened(&format::command(&now.run.command), 60),
-        ranks.len(),
-        counted(now.run.size, "rank"),
-        duration(analysis.summary.wall)
-    )];
+    let command = format::command(&now.run.command);
+    let here = format!("{} of {} here", ranks.len(), counted(now.run.size, "rank"));
+    let wall = duration(analysis.summary.wall);
+    let mut notes = vec![format!("{}: {here}, running for {wall}", format::shortened(&command, 60))];
     if let Some(run) = analysis.incomplete() {
         let deadlocks = deadlocks(run).into_iter().map(|circle| format!("Likely deadlock: {circle}"));
         notes.extend(deadlocks.take(MOST_STATES));
@@ -39,9 +36,10 @@ pub fn job(now: &Profile, before: Option<&Profile>, width: usize) -> Vec<String>
 }
 
 fn table(ranks: &[Activity], width: usize) -> Vec<String> {
-    let numbers = ["Rank", "Compute", "Comm", "I/O", "Calls/s", "Msg MB/s", "I/O MB/s"].map(Column::number);
+    let numbers = ["Rank", "Compute", "Comm", "I/O", "Calls/s", "Msg MB/s", "I/O MB/s"];
     let is_wide = width >= WIDE;
-    let mut table = Table::new(numbers.into_iter().chain(is_wide.then(|| Column::wrapped("Now"))));
+    let mut table = Table::of(&[], &numbers, if is_wide { &["Now"] } else { &[] });
+    table.wrap("Now");
     for rank in ranks {
         let rates = rank.rates.map_or(["-"; 3].map(String::from), |rates| {
             [format!("{:.0}", rates.calls), mbytes(rates.message_bytes), mbytes(rates.io_bytes)]

@@ -3,19 +3,24 @@
 use maud::{Markup, html};
 
 use super::display;
-use super::table::{Cell, bar, table};
+use super::table::{bar, table};
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::share;
 use crate::analysis::files::{Family, LayerUse, MpiIoSplit};
 use crate::profile::{Layer, Nanos};
+use crate::report::cell::Cell;
 use crate::report::format::{self, percent};
-use crate::report::sections::files::{access, caption};
+use crate::report::sections::files::{caption, figures};
 
 const MOST_PICTURED: usize = 6;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
     let families = analysis.families();
     let longest = families.first()?.cost;
+    let row = |family: &Family, used: &LayerUse| {
+        let (file, layer) = (Cell::Name(family.name.clone()), Cell::Text(layer(used.layer).into()));
+        [vec![("File", file), ("Layer", layer)], figures(used, "Time", "Rate")].concat()
+    };
     let rows = families.iter().flat_map(|family| family.layers.iter().map(move |used| row(family, used)));
     Some(html! {
         p.note {
@@ -75,23 +80,4 @@ fn overhead(split: &MpiIoSplit) -> String {
         display::time(split.mpi_io),
         display::time(split.posix),
     )
-}
-
-fn row(family: &Family, used: &LayerUse) -> [(&'static str, Cell); 13] {
-    let (read, write) = (&used.counts.read, &used.counts.write);
-    [
-        ("File", Cell::name(&family.name)),
-        ("Layer", Cell::text(layer(used.layer))),
-        ("Time", Cell::time(used.slowest.time)),
-        ("Share", Cell::percent(used.share)),
-        ("Slowest", Cell::rank(used.slowest.rank)),
-        ("Ranks", Cell::count(used.ranks)),
-        ("Opens", Cell::count(used.counts.opens)),
-        ("Writes", Cell::count(write.calls)),
-        ("Written", Cell::size(write.bytes)),
-        ("Reads", Cell::count(read.calls)),
-        ("Read", Cell::size(read.bytes)),
-        ("Rate", Cell::number(used.bandwidth, display::rate(used.bandwidth))),
-        ("Access", Cell::text(&access(used))),
-    ]
 }

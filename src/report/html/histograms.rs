@@ -9,13 +9,13 @@ use maud::{Markup, html};
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend};
 use super::display;
-use super::places::colour;
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::functions::{size_range, transfers};
 use crate::analysis::latency::{self, BINS_PER_DECADE};
 use crate::profile::{Bytes, Nanos, SizeCounts};
 use crate::report::format::percent;
+use crate::report::sections::places::colour;
 
 const MOST_FUNCTIONS: usize = 6;
 const HEIGHT: &str = "height:110px";

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::opening::tile;
-use super::table::{Cell, MOST_ROWS, table};
+use super::table::{MOST_ROWS, table};
 use super::{display, facts, notices};
 use crate::analysis::Analysis;
-use crate::analysis::rank_tables::{RankColumn, Unit};
-use crate::profile::{Bytes, Nanos};
+use crate::analysis::rank_tables::RankColumn;
+use crate::report::cell::Cell;
 use crate::report::format::percent;
 use crate::report::sections::{network, resources};
 
@@ -32,25 +32,20 @@ pub fn resources(analysis: &Analysis) -> Option<Markup> {
     let used = analysis.resources();
     let spread = used.by_rank.iter().filter(|_| !used.ranks.is_empty()).map(|column| {
         [
-            ("Per rank", Cell::text(heading(column))),
-            ("Minimum", cell(column, column.minimum)),
-            ("Average", cell(column, column.average.round() as u64)),
-            ("Maximum", cell(column, column.maximum)),
+            ("Per rank", Cell::Text(heading(column).into())),
+            ("Minimum", Cell::of(column.unit, column.minimum)),
+            ("Average", Cell::of(column.unit, column.average.round() as u64)),
+            ("Maximum", Cell::of(column.unit, column.maximum)),
         ]
     });
     let nodes = used.nodes.iter().enumerate().map(|(at, node)| {
-        let cores = if node.cores == 0 { Cell::blank() } else { Cell::count(node.cores as u64) };
-        [("Node", Cell::text(node.host)), ("Ranks", Cell::count(node.ranks as u64)), ("Cores", cores)]
-            .into_iter()
-            .chain(cells(&used.by_node, at))
+        let cores = if node.cores == 0 { Cell::Blank } else { Cell::Count(node.cores as u64) };
+        let (host, ranks) = (Cell::Text(node.host.into()), Cell::Count(node.ranks as u64));
+        [("Node", host), ("Ranks", ranks), ("Cores", cores)].into_iter().chain(cells(&used.by_node, at))
     });
     let ranks = used.ranks.iter().enumerate().map(|(at, (rank, resources))| {
-        [
-            ("Rank", Cell::rank(rank.rank)),
-            ("Bound to", Cell::text(&resources::processors(&resources.processors))),
-        ]
-        .into_iter()
-        .chain(cells(&used.by_rank, at))
+        let bound = Cell::Text(resources::processors(&resources.processors));
+        [("Rank", Cell::Rank(rank.rank)), ("Bound to", bound)].into_iter().chain(cells(&used.by_rank, at))
     });
     Some(html! {
         (notices(analysis.binding().iter().map(resources::wording)))
@@ -61,15 +56,7 @@ pub fn resources(analysis: &Analysis) -> Option<Markup> {
 }
 
 fn cells(columns: &[RankColumn], at: usize) -> impl Iterator<Item = (&str, Cell)> {
-    columns.iter().map(move |column| (heading(column), cell(column, column.values[at])))
-}
-
-fn cell(column: &RankColumn, value: u64) -> Cell {
-    match column.unit {
-        Unit::Nanos => Cell::time(Nanos(value)),
-        Unit::Bytes => Cell::size(Bytes(value)),
-        _ => Cell::count(value),
-    }
+    columns.iter().map(move |column| (heading(column), Cell::of(column.unit, column.values[at])))
 }
 
 /// The page has room for whole words.

@@ -5,12 +5,13 @@ use maud::{Markup, html};
 use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend, ramp, rows};
 use super::display;
-use super::table::{Cell, table};
+use super::table::table;
 use crate::analysis::Analysis;
 use crate::analysis::bands::{Bands, node_starts};
 use crate::analysis::matrix::matrix;
 use crate::analysis::messages::Messages;
 use crate::profile::{Bytes, Profile, Traffic};
+use crate::report::cell::Cell;
 use crate::report::format::percent;
 use crate::report::sections::communication::neighbours;
 
@@ -110,12 +111,12 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
 fn heaviest(messages: &Messages) -> Option<Markup> {
     let rows = messages.heaviest.iter().map(|(pair, share)| {
         [
-            ("From", Cell::rank(pair.source)),
-            ("To", Cell::rank(pair.destination)),
-            ("Bytes", Cell::size(pair.traffic.bytes)),
-            ("Share", Cell::percent(*share)),
-            ("Messages", Cell::count(pair.traffic.messages)),
-            ("Mean size", Cell::size(pair.mean_size())),
+            ("From", Cell::Rank(pair.source)),
+            ("To", Cell::Rank(pair.destination)),
+            ("Bytes", Cell::Size(pair.traffic.bytes)),
+            ("Share", Cell::Percent(*share)),
+            ("Messages", Cell::Count(pair.traffic.messages)),
+            ("Mean size", Cell::Size(pair.mean_size())),
         ]
     });
     table(rows, "messages")

@@ -5,18 +5,16 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::display;
-use super::table::{Cell, table};
-use crate::analysis::functions::Latency;
-use crate::analysis::places::{self, Costed};
+use super::table::table;
+use crate::analysis::places;
 use crate::analysis::{Analysis, Group};
-use crate::profile::{Function, Site, Spread};
+use crate::profile::Site;
+use crate::report::cell::Cell;
 use crate::report::format::{self, caller};
+use crate::report::sections::functions::calls;
+use crate::report::sections::places::{colour, communicator_row, region_row, site_costs};
 
 const COSTS: &str = "Average and Slowest are among the ranks that were there; Rank is the slowest.";
-
-pub fn colour(function: &Function) -> &'static str {
-    if function.tag.is_communication() { "comm" } else { "io" }
-}
 
 fn explained(analysis: &Analysis, note: &str, table: Markup) -> Markup {
     html! {
@@ -29,20 +27,14 @@ pub fn functions(analysis: &Analysis) -> Option<Markup> {
     let mut functions = Vec::from_iter(analysis.functions());
     functions.sort_by_key(|figures| Reverse((figures.group.is_some(), figures.tally.time)));
     let rows = functions.iter().map(|figures| {
-        let latency = |pick: fn(Latency) -> _| figures.latency.map(pick).map_or_else(Cell::blank, Cell::time);
-        let share = figures.group.map(|_| Cell::share(figures.share, colour(figures.function)));
-        [
-            ("Function", Cell::text(&figures.function.name)),
-            ("Share", share.unwrap_or_else(Cell::blank)),
-            ("Time", Cell::time(figures.mean_time)),
-            ("Group", Cell::text(group(figures.group))),
-            ("Calls", Cell::count(figures.tally.calls)),
-            ("Bytes out", Cell::size(figures.tally.bytes_out)),
-            ("Bytes in", Cell::size(figures.tally.bytes_in)),
-            ("Median", latency(|latency| latency.median)),
-            ("99th pct", latency(|latency| latency.p99)),
-            ("Maximum", latency(|latency| latency.longest)),
-        ]
+        let share = figures.group.map(|_| Cell::Share(figures.share, colour(figures.function)));
+        let cost = vec![
+            ("Function", Cell::Text(figures.function.name.clone())),
+            ("Share", share.unwrap_or(Cell::Blank)),
+            ("Time", Cell::Time(figures.mean_time)),
+            ("Group", Cell::Text(group(figures.group).into())),
+        ];
+        [cost, calls(figures.tally, figures.latency)].concat()
     });
     let note =
         "Time is the average rank's. Calls and bytes are those of all ranks. The last three time one call.";
@@ -61,32 +53,12 @@ fn group(group: Option<Group>) -> &'static str {
     }
 }
 
-fn costs<T>(costed: &Costed<T>, spread: &Spread, class: &str) -> [(&'static str, Cell); 5] {
-    [
-        ("Share", Cell::share(costed.share, class)),
-        ("Ranks", Cell::count(spread.ranks)),
-        ("Average", Cell::time(costed.mean_time)),
-        ("Slowest", Cell::time(spread.slowest.time)),
-        ("Rank", Cell::rank(spread.slowest.rank)),
-    ]
-}
-
 pub fn sites(analysis: &Analysis) -> Option<Markup> {
     let sites = analysis.sites();
     let rows = sites.iter().map(|costed| {
-        let (site, function) = (costed.item, analysis.profile.function(costed.item.function));
-        let mut row = vec![("Function", Cell::text(&function.name)), ("Called at", Cell::markup(path(site)))];
-        row.extend(costs(costed, &site.spread, colour(function)));
-        if analysis.profile.run.split_collectives {
-            let waited = site.tally.waiting.0 > 0;
-            row.push((
-                "Waiting",
-                if waited { Cell::percent(places::waiting_share(site)) } else { Cell::blank() },
-            ));
-        }
-        let bytes = site.tally.bytes();
-        row.extend([("Calls", Cell::count(site.tally.calls)), ("Bytes", Cell::size(bytes))]);
-        row
+        let function = Cell::Text(analysis.profile.function(costed.item.function).name.clone());
+        let call = vec![("Function", function), ("Called at", Cell::Markup(path(costed.item)))];
+        [call, site_costs(analysis, costed)].concat()
     });
     let has_lines =
         sites.iter().flat_map(|costed| costed.item.frames.first()).any(|frame| !frame.file.is_empty());
@@ -105,28 +77,12 @@ fn path(site: &Site) -> Markup {
 }
 
 pub fn regions(analysis: &Analysis) -> Option<Markup> {
-    let (regions, parts) = (places::regions(analysis), display::parts(analysis));
-    let rows = regions.iter().map(|costed| {
-        let (region, shares) = (costed.item, places::region_split(costed.item).shares());
-        let mut row = vec![("Region", Cell::name(&region.name))];
-        row.extend(costs(costed, &region.spread, "compute"));
-        row.push(("Visits", Cell::count(region.visits)));
-        row.extend(parts.iter().map(|part| (part.name, Cell::percent(shares[part.at]))));
-        row.extend([("Messages", Cell::size(region.comm_bytes)), ("Data", Cell::size(region.io_bytes))]);
-        row
-    });
+    let parts = Vec::from_iter(display::parts(analysis).iter().map(|part| (part.name, part.at)));
+    let rows = places::regions(analysis).into_iter().map(|costed| region_row(&costed, &parts));
     Some(html! { p.note { (COSTS) " A region includes those nested in it." } (table(rows, "regions")?) })
 }
 
 pub fn communicators(analysis: &Analysis) -> Option<Markup> {
-    let communicators = places::communicators(analysis);
-    let rows = communicators.iter().map(|costed| {
-        let item = costed.item;
-        let name = if item.name.is_empty() { "(unnamed)" } else { &item.name };
-        [("Communicator", Cell::name(name)), ("Size", Cell::count(item.size))]
-            .into_iter()
-            .chain(costs(costed, &item.spread, "comm"))
-            .chain([("Calls", Cell::count(item.calls))])
-    });
+    let rows = places::communicators(analysis).into_iter().map(|costed| communicator_row(&costed));
     Some(explained(analysis, COSTS, table(rows, "communicators")?))
 }

@@ -6,18 +6,21 @@ use super::axis::Axis;
 use super::chart::{Chart, figure, legend_of};
 use super::display::{self, Part};
 use super::opening::tile;
-use super::table::{Cell, MOST_ROWS, see_csv, table};
+use super::table::{MOST_ROWS, see_csv, table};
+use crate::analysis::Analysis;
 use crate::analysis::arithmetic::share;
 use crate::analysis::balance::{Balance, POOR_EFFICIENCY};
 use crate::analysis::bands::{self, BandTime, Bands};
-use crate::analysis::{Analysis, functions};
+use crate::report::cell::Cell;
 use crate::report::format::{self, percent};
+use crate::report::sections::communication;
 
 const MOST_HEIGHT: usize = 384;
 
 pub fn render(analysis: &Analysis) -> Option<Markup> {
     let (bands, parts) = (Bands::of(analysis.profile, Bands::MOST), display::parts(analysis));
     let (times, list) = (bands.times(analysis), list(analysis, &parts)?);
+    let waits = communication::waits(analysis, ["Collective", "Waiting", "Transfer", "Share waiting"]);
     let means = stacked(analysis, bands, &times, &parts);
     Some(html! {
         @if bands.width == 1 {
@@ -29,7 +32,7 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
             }
         }
         @if let Some(balance) = analysis.balance().as_ref().filter(|_| analysis.ranks.len() > 1) { (efficiencies(balance)) }
-        @if let Some(waits) = collective_waits(analysis) { h3 { "Waiting in collectives (-cblk)" } (waits) }
+        @if let Some(waits) = table(waits, "functions") { h3 { "Waiting in collectives (-cblk)" } (waits) }
         (list)
     })
 }
@@ -75,16 +78,15 @@ fn extremes(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts
 }
 
 fn efficiencies(balance: &Balance) -> Markup {
-    let [least, most] = [balance.useful.least, balance.useful.most]
-        .map(|(rank, time)| format!("{} (rank {rank})", display::time(time)));
     html! {
         dl.tiles {
-            @for (name, value, meaning) in crate::report::sections::communication::efficiencies(balance) {
+            @for (name, value, meaning) in communication::efficiencies(balance) {
                 (tile(name, &format!("{}{}", percent(value), if value < POOR_EFFICIENCY { " · low" } else { "" }), meaning))
             }
         }
         p {
-            "A rank spent " (display::time(balance.useful.mean)) " outside MPI on average, from " (least) " to " (most) "."
+            "A rank spent " (display::time(balance.useful.mean)) " outside MPI on average, "
+            (communication::useful_range(balance, display::time)) "."
             @if !balance.waited_for.is_empty() {
                 " The others wait for " b { (format::ranks(&balance.waited_for)) } "; even work would save up to "
                 (display::time(balance.useful.excess)) "."
@@ -93,38 +95,20 @@ fn efficiencies(balance: &Balance) -> Markup {
     }
 }
 
-fn collective_waits(analysis: &Analysis) -> Option<Markup> {
-    let rows = functions::collective_splits(analysis).into_iter().map(|split| {
-        [
-            ("Collective", Cell::text(&split.function.name)),
-            ("Waiting", Cell::time(split.waiting)),
-            ("Transfer", Cell::time(split.transfer)),
-            ("Share waiting", Cell::share(split.waiting_share, "comm")),
-        ]
-    });
-    table(rows, "functions")
-}
-
 fn list(analysis: &Analysis, parts: &[Part]) -> Option<Markup> {
     let chosen = bands::standouts(analysis, MOST_ROWS);
     let rows = chosen.iter().map(|&at| {
         let figures = &analysis.ranks[at];
         let mut row = vec![
-            ("Rank", Cell::rank(figures.rank)),
-            ("Node", Cell::text(&analysis.profile.ranks[at].host)),
-            ("Wall", Cell::time(figures.split.wall)),
+            ("Rank", Cell::Rank(figures.rank)),
+            ("Node", Cell::Text(analysis.profile.ranks[at].host.clone())),
+            ("Wall", Cell::Time(figures.split.wall)),
         ];
-        row.extend(parts.iter().map(|part| (part.name, Cell::time(figures.split.parts()[part.at]))));
-        if analysis.profile.run.mode.records_communication() {
-            row.extend([
-                ("Sent", Cell::size(figures.sent.bytes)),
-                ("Received", Cell::size(figures.received.bytes)),
-            ]);
-        }
-        row.extend([
-            ("Written", Cell::size(figures.written.bytes)),
-            ("Read", Cell::size(figures.read.bytes)),
-        ]);
+        row.extend(parts.iter().map(|part| (part.name, Cell::Time(figures.split.parts()[part.at]))));
+        let messages = [("Sent", figures.sent), ("Received", figures.received)];
+        let messages = messages.into_iter().filter(|_| analysis.profile.run.mode.records_communication());
+        let flows = messages.chain([("Written", figures.written), ("Read", figures.read)]);
+        row.extend(flows.map(|(heading, flow)| (heading, Cell::Size(flow.bytes))));
         row
     });
     let (table, is_whole) = (table(rows, "ranks")?, chosen.len() == analysis.ranks.len());

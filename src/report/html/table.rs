@@ -4,65 +4,29 @@ use maud::{Markup, html};
 
 use super::chart::length;
 use super::display;
-use crate::profile::{Bytes, Nanos};
+use crate::report::cell::Cell;
 use crate::report::format::percent;
 
 /// The most rows in a table.
 pub const MOST_ROWS: usize = 200;
 
-pub struct Cell {
-    body: Markup,
-    /// Absent for text.
-    value: Option<String>,
-}
-
-impl Cell {
-    /// It may be users' text.
-    pub fn text(text: &str) -> Self {
-        Self::markup(html! { (display::name(text)) })
-    }
-
-    /// Users' text that may be long, such as a path.
-    pub fn name(name: &str) -> Self {
-        Self::markup(html! { span.name { (display::name(name)) } })
-    }
-
-    pub fn markup(body: Markup) -> Self {
-        Self { body, value: None }
-    }
-
-    pub fn number(value: impl ToString, shown: String) -> Self {
-        Self { body: html! { (shown) }, value: Some(value.to_string()) }
-    }
-
-    /// Where a column of numbers does not apply.
-    pub fn blank() -> Self {
-        Self::number(-1, String::new())
-    }
-
-    pub fn rank(rank: impl ToString + Copy) -> Self {
-        Self::number(rank, rank.to_string())
-    }
-
-    pub fn count(count: impl Into<u64> + Copy) -> Self {
-        Self::number(count.into(), display::count(count.into()))
-    }
-
-    pub fn time(time: Nanos) -> Self {
-        Self::number(time.0, display::time(time))
-    }
-
-    pub fn size(bytes: Bytes) -> Self {
-        Self::number(bytes.0, display::size(bytes))
-    }
-
-    pub fn percent(share: f64) -> Self {
-        Self::number(share, percent(share))
-    }
-
-    /// With a bar in the colour of `class`.
-    pub fn share(share: f64, class: &str) -> Self {
-        Self { body: html! { (percent(share)) (bar(share, class)) }, ..Self::percent(share) }
+fn data(cell: &Cell) -> Markup {
+    let number =
+        |value: &dyn ToString, shown: String| html! { td data-value=(value.to_string()) { (shown) } };
+    match *cell {
+        Cell::Text(ref text) => html! { td { (display::name(text)) } },
+        Cell::Name(ref name) => html! { td { span.name { (display::name(name)) } } },
+        Cell::Markup(ref body) => html! { td { (body) } },
+        Cell::Blank => number(&-1, String::new()),
+        Cell::Rank(rank) => number(&rank, rank.to_string()),
+        Cell::Count(count) => number(&count, display::count(count)),
+        Cell::Time(time) | Cell::Duration(time) => number(&time.0, display::time(time)),
+        Cell::Size(bytes) => number(&bytes.0, display::size(bytes)),
+        Cell::Rate(rate) => number(&rate, display::rate(rate)),
+        Cell::Percent(share) => number(&share, percent(share)),
+        Cell::Share(share, class) => {
+            html! { td data-value=(share.to_string()) { (percent(share)) (bar(share, class)) } }
+        }
     }
 }
 
@@ -82,8 +46,8 @@ pub fn table<'a, Row: IntoIterator<Item = (&'a str, Cell)>>(
     Some(html! {
         div.table {
             table {
-                thead { tr { @for (heading, cell) in first { th.number[cell.value.is_some()] scope="col" { (heading) } } } }
-                tbody { @for row in &shown { tr { @for (_, cell) in row { td data-value=[&cell.value] { (cell.body) } } } } }
+                thead { tr { @for (heading, cell) in first { th.number[cell.is_number()] scope="col" { (heading) } } } }
+                tbody { @for row in &shown { tr { @for (_, cell) in row { (data(cell)) } } } }
             }
         }
         @if rest > 0 {

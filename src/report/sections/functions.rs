@@ -1,32 +1,24 @@
 //! The sections on functions over all ranks.
 
-use std::io;
-
-use super::{note_threads, seconds_for};
+use super::note_threads;
 use crate::analysis::Analysis;
 use crate::analysis::functions::{self, FunctionFigures, Latency};
 use crate::profile::{Bytes, SizeCounts, Tag, Tally};
-use crate::report::format::{self, duration, percent};
+use crate::report::cell::{Cell, Row};
+use crate::report::format::{self};
 use crate::report::page::Page;
-use crate::report::table::{Column, Table};
+use crate::report::table::Table;
 
 const NO_CALLS: &str = "No call was recorded.";
 
-pub fn list(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let mut table = Table::new(
-        [Column::number("No.")].into_iter().chain(["Short", "Function", "Tag", ""].map(Column::text)),
-    );
+pub fn list(analysis: &Analysis, page: &mut Page) {
+    let mut table = Table::of(&[], &["No."], &["Short", "Function", "Tag", ""]);
     let mut previous = None;
     for (number, function) in (1..).zip(&analysis.profile.functions) {
         let tag = function.tag;
         let meaning = if previous.replace(tag) == Some(tag) { "" } else { meaning(tag) };
-        table.row([
-            &format!("{number}"),
-            &function.short,
-            &function.name,
-            &format!("({})", tag.letter()),
-            meaning,
-        ]);
+        let letter = format!("({})", tag.letter());
+        table.row([&format!("{number}"), &function.short, &function.name, &letter, meaning]);
     }
     if table.is_empty() { page.paragraph(NO_CALLS) } else { page.table(&table) }
 }
@@ -45,57 +37,55 @@ fn meaning(tag: Tag) -> &'static str {
     }
 }
 
-pub fn summary(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let seconds = seconds_for(analysis);
-    let numbers = ["Seconds", "Share", "Calls", "Bytes out", "Bytes in", "Median", "99th pct", "Maximum"];
-    let mut table = Table::of(&["Group and function"], &numbers, &[]);
-    let cells = |name: String, time, share: String, tally: Tally, latency: Option<Latency>| {
-        let bytes = [tally.bytes_out, tally.bytes_in].map(format::bytes);
-        let latency = latency.into_iter().flat_map(|latency| [latency.median, latency.p99, latency.longest]);
-        [name, seconds(time), share, tally.calls.to_string()]
-            .into_iter()
-            .chain(bytes)
-            .chain(latency.map(duration))
+/// The cells that end the row of a function or of a group.
+pub fn calls(tally: Tally, latency: Option<Latency>) -> Row<'static> {
+    let time = |pick: fn(Latency) -> _| latency.map(pick).map_or(Cell::Blank, Cell::Duration);
+    vec![
+        ("Calls", Cell::Count(tally.calls)),
+        ("Bytes out", Cell::Size(tally.bytes_out)),
+        ("Bytes in", Cell::Size(tally.bytes_in)),
+        ("Median", time(|latency| latency.median)),
+        ("99th pct", time(|latency| latency.p99)),
+        ("Maximum", time(|latency| latency.longest)),
+    ]
+}
+
+pub fn summary(analysis: &Analysis, page: &mut Page) {
+    let mut table = Table::default();
+    let add = |table: &mut Table, name, time, share, calls| {
+        let cost =
+            vec![("Group and function", Cell::Text(name)), ("Seconds", Cell::Time(time)), ("Share", share)];
+        table.headed_row([cost, calls].concat(), page.decimals);
     };
-    let function_cells = |figures: &FunctionFigures| {
-        let share = figures.group.map_or(String::new(), |_| percent(figures.share));
-        cells(
-            format!("  {}", format::tagged(figures.function)),
-            figures.mean_time,
-            share,
-            figures.tally,
-            figures.latency,
-        )
+    let add_function = |table: &mut Table, figures: &FunctionFigures| {
+        let name = format!("  {}", format::tagged(figures.function));
+        let share = figures.group.map_or(Cell::Blank, |_| Cell::Percent(figures.share));
+        add(table, name, figures.mean_time, share, calls(figures.tally, figures.latency));
     };
     for group in functions::by_group(analysis) {
         if !table.is_empty() {
             table.blank_row();
         }
-        table.row(cells(
-            format::group(group.group).into(),
-            group.mean_time,
-            percent(group.share),
-            group.tally,
-            group.latency,
-        ));
-        group.functions.iter().for_each(|figures| table.row(function_cells(figures)));
+        let (name, share) = (format::group(group.group).into(), Cell::Percent(group.share));
+        add(&mut table, name, group.mean_time, share, calls(group.tally, group.latency));
+        group.functions.iter().for_each(|figures| add_function(&mut table, figures));
     }
     for (index, init) in analysis.functions().iter().filter(|figures| figures.group.is_none()).enumerate() {
         if index == 0 {
             table.blank_row();
             table.row(["outside the wall time"]);
         }
-        table.row(function_cells(init));
+        add_function(&mut table, init);
     }
     if table.is_empty() {
         return page.paragraph(NO_CALLS);
     }
-    page.paragraph("Seconds are the average rank's. Calls and bytes are those of all ranks. The last three time one call.")?;
-    page.table(&table)?;
+    page.paragraph("Seconds are the average rank's. Calls and bytes are those of all ranks. The last three time one call.");
+    page.table(&table);
     note_threads(analysis, page, "Seconds")
 }
 
-pub fn sizes(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+pub fn sizes(analysis: &Analysis, page: &mut Page) {
     let (mode, all) = (analysis.profile.run.mode, analysis.sizes());
     let mut columns: Vec<(&str, &SizeCounts)> = Vec::new();
     if mode.records_communication() {
@@ -107,7 +97,7 @@ pub fn sizes(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     columns.extend(beneath.into_iter().filter(|_| any_beneath));
 
     let headings = ["Bytes from", "to below"].into_iter().chain(columns.iter().map(|column| column.0));
-    let mut table = Table::new(headings.map(Column::number));
+    let mut table = Table::of(&[], &Vec::from_iter(headings), &[]);
     for entry in 0..columns.iter().map(|(_, sizes)| sizes.0.len()).max().unwrap_or(0) {
         let counts = columns.iter().map(|(_, sizes)| sizes.0.get(entry).copied().unwrap_or(0));
         if counts.clone().any(|count| count > 0) {
@@ -121,10 +111,8 @@ pub fn sizes(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     }
     let totals = columns.iter().map(|(_, sizes)| functions::transfers(sizes).to_string());
     table.row(["Total".into(), String::new()].into_iter().chain(totals));
-    page.table(&table)?;
+    page.table(&table);
     if any_beneath {
-        page.paragraph("<Writes and <Reads are the POSIX calls beneath MPI-IO.")
-    } else {
-        Ok(())
+        page.paragraph("<Writes and <Reads are the POSIX calls beneath MPI-IO.");
     }
 }

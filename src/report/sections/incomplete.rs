@@ -1,7 +1,5 @@
 //! How a run that did not finish ended, and where its ranks were.
 
-use std::io;
-
 use crate::analysis::Analysis;
 use crate::analysis::incomplete::{Incomplete, Relation, Stuck};
 use crate::profile::{Ending, Function, Nanos, WorldRank};
@@ -18,13 +16,13 @@ const LONGEST_POLL: Nanos = Nanos(1_000_000_000);
 /// A shorter lower bound is shown as an unknown time.
 const SHORTEST_BOUND: Nanos = Nanos(100_000_000);
 
-pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    let Some(run) = analysis.incomplete() else { return Ok(()) };
+pub fn render(analysis: &Analysis, page: &mut Page) {
+    let Some(run) = analysis.incomplete() else { return };
     for (label, lines) in lists(run) {
-        page.list(label, lines.iter().take(MOST_LINES))?;
-        super::note_rest(page, lines.len(), MOST_LINES, "ranks")?;
+        page.list(label, lines.iter().take(MOST_LINES));
+        super::note_rest(page, lines.len(), MOST_LINES, "ranks");
     }
-    notes(run).try_for_each(|note| page.paragraph(note))
+    notes(run).for_each(|note| page.paragraph(note))
 }
 
 /// Each label with its lines.
@@ -39,10 +37,8 @@ pub fn lists(run: &Incomplete) -> [(&'static str, Vec<String>); 4] {
 }
 
 pub fn notes(run: &Incomplete) -> impl Iterator<Item = &'static str> + use<> {
-    has_lower_bounds(run)
-        .then_some(LOWER_BOUNDS)
-        .into_iter()
-        .chain((!run.stuck.is_empty()).then_some(OPEN_CALLS))
+    let open_calls = (!run.stuck.is_empty()).then_some(OPEN_CALLS);
+    has_lower_bounds(run).then_some(LOWER_BOUNDS).into_iter().chain(open_calls)
 }
 
 /// The gist, for the top of the report.
@@ -57,23 +53,17 @@ pub fn remark(analysis: &Analysis) -> String {
         text += &format!(" Missing: {}.", format::ranks(&run.missing));
     }
     // The launcher ends the other ranks with a signal once one has failed.
-    let is_cause = |ending: &Ending| {
-        !matches!(
-            ending,
-            Ending::Unknown | Ending::Running | Ending::Signal(libc::SIGINT | libc::SIGKILL | libc::SIGTERM)
-        )
+    let is_cause = |ending: &Ending| match *ending {
+        Ending::Signal(signal) => ![libc::SIGINT, libc::SIGKILL, libc::SIGTERM].contains(&signal),
+        ending => !matches!(ending, Ending::Unknown | Ending::Running),
     };
     if let Some((ranks, ending)) = run.endings.iter().find(|(_, ending)| is_cause(ending)) {
         text += &format!(" Ending: {} {}.", format::ranks(ranks), format::ending(*ending));
     }
     let states = whereabouts(run);
     if !states.is_empty() {
-        let (shown, rest) = states.split_at(states.len().min(MOST_STATES));
-        text += &format!(
-            " Ranks last seen: {}{}.",
-            shown.join("; "),
-            if rest.is_empty() { "" } else { "; and more" }
-        );
+        let more = if states.len() > MOST_STATES { "; and more" } else { "" };
+        text += &format!(" Ranks last seen: {}{more}.", states[..states.len().min(MOST_STATES)].join("; "));
     }
     if let Some(deadlock) = deadlocks(run).first() {
         text += &format!(" Likely deadlock: {deadlock}.");

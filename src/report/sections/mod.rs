@@ -3,25 +3,22 @@
 pub(super) mod communication;
 pub(super) mod files;
 mod findings;
-mod functions;
+pub(super) mod functions;
 pub(super) mod incomplete;
 pub(super) mod network;
 mod per_rank;
-mod places;
+pub(super) mod places;
 pub(super) mod resources;
 pub(super) mod summary;
 mod timeline;
 
-use std::io;
-
-use super::format::Seconds;
 use super::page::Page;
 use crate::analysis::Analysis;
 use crate::analysis::rank_tables::Measure::{BytesIn, BytesOut, Calls, Time};
-use crate::profile::{Mode, Nanos};
+use crate::profile::Mode;
 
 /// A renderer that writes nothing leaves its section out, title and all.
-type Renderer = fn(&Analysis, &mut Page) -> io::Result<()>;
+type Renderer = fn(&Analysis, &mut Page);
 
 #[derive(Debug)]
 pub struct Section {
@@ -96,25 +93,17 @@ pub static SECTIONS: &[Section] = &[
     .under_ios("Data read in bytes"),
 ];
 
-/// Times in seconds, with the decimals that suit this run.
-pub fn seconds_for(analysis: &Analysis) -> impl Fn(Nanos) -> String + Copy + use<> {
-    let decimals = Seconds::decimals_for(analysis.summary.wall);
-    move |time| Seconds(time, decimals).to_string()
-}
-
 /// Says so where the times above are summed over threads.
-pub fn note_threads(analysis: &Analysis, page: &mut Page, times: &str) -> io::Result<()> {
+pub fn note_threads(analysis: &Analysis, page: &mut Page, times: &str) {
     if analysis.summary.threads > 1 {
-        page.paragraph(&format!("{times} are summed over threads."))
-    } else {
-        Ok(())
+        page.paragraph(&format!("{times} are summed over threads."));
     }
 }
 
 /// Says where the rest are, if a section has more entries than the most that it shows.
-pub fn note_rest(page: &mut Page, entries: usize, most: usize, csv_table: &str) -> io::Result<()> {
-    if entries <= most {
-        return Ok(());
+pub fn note_rest(page: &mut Page, entries: usize, most: usize, csv_table: &str) {
+    if entries > most {
+        let hint = format!("`mpiprof csv {csv_table} PROFILE` has them all.");
+        page.paragraph(&format!("The first {most} of {entries}. {hint}"));
     }
-    page.paragraph(&format!("The first {most} of {entries}. `mpiprof csv {csv_table} PROFILE` has them all."))
 }

@@ -1,7 +1,5 @@
 //! The section on the network.
 
-use std::io;
-
 use crate::analysis::Analysis;
 use crate::analysis::network::{Network, Route, Transport};
 use crate::analysis::placement::Reordering;
@@ -11,16 +9,16 @@ use crate::report::format::{bytes, counted, percent};
 use crate::report::page::Page;
 use crate::report::table::Table;
 
-pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    facts(analysis).iter().try_for_each(|(label, value)| page.field(label, value))?;
+pub fn render(analysis: &Analysis, page: &mut Page) {
+    facts(analysis).iter().for_each(|(label, value)| page.field(label, value));
     if analysis.profile.run.mode.records_communication() {
-        page.table(&volumes(analysis.network()))?;
+        page.table(&volumes(analysis.network()));
     } else {
         page.paragraph(
             "Messages were not recorded (-ios), so there are no bytes to set the counters against.",
-        )?;
+        );
     }
-    page.list("Rank order", small_gain(analysis))?;
+    page.list("Rank order", small_gain(analysis));
     page.list("Remarks", advice(analysis))
 }
 
@@ -70,11 +68,8 @@ fn fabric(network: &Network, analysis: &Analysis) -> String {
     let sent = network.fabric_sent.map_or("what they sent is unknown".into(), |sent| {
         format!("they sent {} bytes during the run, for this job or any other", bytes(sent))
     });
-    format!(
-        "{ports}, on {} of {}; {sent}",
-        network.nodes_with_fabric,
-        counted(analysis.summary.nodes, "node")
-    )
+    let nodes = counted(analysis.summary.nodes, "node");
+    format!("{ports}, on {} of {nodes}; {sent}", network.nodes_with_fabric)
 }
 
 fn transport(route: &Route) -> String {

@@ -1,15 +1,12 @@
 //! The tables with a row for each rank. They are written row by row, as a job may be very large.
 
-use std::fmt::Write as _;
-use std::io;
-
 use unicode_width::UnicodeWidthStr;
 
 use super::note_threads;
 use crate::analysis::Analysis;
 use crate::analysis::rank_tables::{self, Measure, RankColumn, Unit};
-use crate::profile::{Bytes, Nanos};
-use crate::report::format::{Seconds, Size, mbytes, shortened, visible};
+use crate::report::cell::Cell;
+use crate::report::format::{shortened, visible};
 use crate::report::page::{Page, ROOM};
 use crate::report::table::GAP;
 
@@ -17,27 +14,29 @@ use crate::report::table::GAP;
 const RANK_WIDTH: usize = 8;
 const WIDEST_NAME: usize = 32;
 
-pub fn timing(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
-    table(analysis, page, rank_tables::timing(analysis), false)?;
+pub fn timing(analysis: &Analysis, page: &mut Page) {
+    table(analysis, page, rank_tables::timing(analysis), false);
     page.paragraph(if analysis.profile.run.mode.records_beneath() {
         "I/O is c-mpio + nc-mpio + px-io. <px-cio is already inside c-mpio, and <px-nio inside nc-mpio."
     } else {
         "I/O is c-mpio + nc-mpio + px-io. <px-cio and <px-nio, the POSIX calls beneath MPI-IO, need -mio."
-    })?;
+    });
     note_threads(analysis, page, "The last five columns")
 }
 
-pub fn calls(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+pub fn calls(analysis: &Analysis, page: &mut Page) {
     table(analysis, page, rank_tables::calls_and_memory(analysis), true)
 }
 
-pub fn flows(analysis: &Analysis, page: &mut Page, measure: Measure) -> io::Result<()> {
+pub fn flows(analysis: &Analysis, page: &mut Page, measure: Measure) {
     table(analysis, page, rank_tables::flows(analysis, measure), false)
 }
 
-pub fn functions(analysis: &Analysis, page: &mut Page, measure: Measure) -> io::Result<()> {
-    table(analysis, page, rank_tables::by_function(analysis.profile, measure), false)?;
-    if measure == Measure::Time { note_threads(analysis, page, "Times") } else { Ok(()) }
+pub fn functions(analysis: &Analysis, page: &mut Page, measure: Measure) {
+    table(analysis, page, rank_tables::by_function(analysis.profile, measure), false);
+    if measure == Measure::Time {
+        note_threads(analysis, page, "Times");
+    }
 }
 
 /// The chosen ranks' rows, then the minimum, maximum and average of all, in blocks that fit the page.
@@ -46,8 +45,8 @@ fn table(
     page: &mut Page,
     columns: impl IntoIterator<Item = RankColumn>,
     with_hosts: bool,
-) -> io::Result<()> {
-    let decimals = Seconds::decimals_for(analysis.summary.wall);
+) {
+    let decimals = page.decimals;
     let mut columns = columns.into_iter().map(|column| Layout::of(column, decimals)).peekable();
     if columns.peek().is_none() {
         return page.paragraph("None.");
@@ -60,18 +59,12 @@ fn table(
             block.push(column);
         }
         let host_room = room.checked_sub(GAP).filter(|&room| with_hosts && room >= "node".len());
-        write_block(analysis, page, &block, host_room)?;
+        write_block(analysis, page, &block, host_room);
     }
-    Ok(())
 }
 
-fn write_block(
-    analysis: &Analysis,
-    page: &mut Page,
-    block: &[Layout],
-    host_room: Option<usize>,
-) -> io::Result<()> {
-    let (mut line, mut cell) = (String::new(), String::new());
+fn write_block(analysis: &Analysis, page: &mut Page, block: &[Layout], host_room: Option<usize>) {
+    let (mut line, mut cell, decimals) = (String::new(), String::new(), page.decimals);
     let mut row = |page: &mut Page, label: &str, fill: &dyn Fn(&Layout, &mut String), host: &str| {
         line.clear();
         push_right(&mut line, label, RANK_WIDTH);
@@ -87,22 +80,20 @@ fn write_block(
     };
     let rule = |column: &Layout, cell: &mut String| cell.push_str(&"-".repeat(column.width));
     page.gap();
-    row(page, "Rank", &|column, cell| cell.push_str(&column.heading), "node")?;
-    row(page, &"-".repeat(RANK_WIDTH), &rule, "----")?;
+    row(page, "Rank", &|column, cell| cell.push_str(&column.heading), "node");
+    row(page, &"-".repeat(RANK_WIDTH), &rule, "----");
     for (at, rank) in analysis.profile.ranks.iter().enumerate() {
         if page.shows(rank.rank) {
-            row(
-                page,
-                &rank.rank.to_string(),
-                &|column, cell| column.write_value(column.figures.values[at], cell),
-                &rank.host,
-            )?;
+            let fill = |column: &Layout, cell: &mut _| {
+                Cell::of(column.figures.unit, column.figures.values[at]).write(decimals, cell)
+            };
+            row(page, &rank.rank.to_string(), &fill, &rank.host);
         }
     }
-    row(page, &"-".repeat(RANK_WIDTH), &rule, "")?;
-    row(page, "Minimum", &|column, cell| column.write_value(column.figures.minimum, cell), "")?;
-    row(page, "Maximum", &|column, cell| column.write_value(column.figures.maximum, cell), "")?;
-    row(page, "Average", &Layout::write_average, "")
+    row(page, &"-".repeat(RANK_WIDTH), &rule, "");
+    for (at, label) in ["Minimum", "Maximum", "Average"].into_iter().enumerate() {
+        row(page, label, &|column, cell| cell.push_str(&column.footer[at]), "");
+    }
 }
 
 fn push_right(line: &mut String, text: &str, width: usize) {
@@ -115,38 +106,22 @@ fn push_right(line: &mut String, text: &str, width: usize) {
 struct Layout {
     figures: RankColumn,
     heading: String,
-    decimals: u32,
+    /// The minimum, the maximum and the average.
+    footer: [String; 3],
     width: usize,
 }
 
 impl Layout {
     fn of(figures: RankColumn, decimals: u32) -> Self {
         let heading = shortened(&visible(&figures.name), WIDEST_NAME).into_owned();
-        let mut column = Self { figures, heading, decimals, width: 0 };
-        let (mut maximum, mut average) = (String::new(), String::new());
-        column.write_value(column.figures.maximum, &mut maximum);
-        column.write_average(&mut average);
-        // A smaller size can be the longer text: 999.999K beside 1.000M.
-        column.width = column.heading.width().max(maximum.len()).max(average.len()).max("999.999K".len());
-        column
-    }
-
-    fn write_value(&self, value: u64, cell: &mut String) {
-        // Writing to a string cannot fail.
-        let _ = match self.figures.unit {
-            Unit::Nanos => write!(cell, "{}", Seconds(Nanos(value), self.decimals)),
-            Unit::Count => write!(cell, "{value}"),
-            Unit::Bytes => write!(cell, "{}", Size(Bytes(value))),
-            Unit::BytesPerSecond => cell.write_str(&mbytes(value as f64)),
+        let text = |value| Cell::of(figures.unit, value).text(decimals);
+        let (minimum, maximum) = (text(figures.minimum), text(figures.maximum));
+        let average = match figures.average {
+            average if figures.unit == Unit::Count && average.fract() > 0.0 => format!("{average:.1}"),
+            average => text(average.round() as u64),
         };
-    }
-
-    fn write_average(&self, cell: &mut String) {
-        match self.figures.average {
-            average if self.figures.unit == Unit::Count && average.fract() > 0.0 => {
-                *cell += &format!("{average:.1}")
-            }
-            average => self.write_value(average.round() as u64, cell),
-        }
+        // A smaller size can be the longer text: 999.999K beside 1.000M.
+        let width = heading.width().max(maximum.len()).max(average.len()).max("999.999K".len());
+        Self { figures, heading, footer: [minimum, maximum, average], width }
     }
 }

@@ -1,34 +1,31 @@
 //! The section on what the ranks and the nodes used.
 
-use std::io;
-
-use super::seconds_for;
 use crate::analysis::Analysis;
 use crate::analysis::binding::{BindingRemark, Fault, Occupancy};
-use crate::analysis::rank_tables::{RankColumn, Unit};
-use crate::profile::{Bytes, Nanos};
+use crate::analysis::rank_tables::RankColumn;
+use crate::report::cell::Cell;
 use crate::report::findings::other_nodes;
 use crate::report::format::{self, counted};
 use crate::report::page::Page;
 use crate::report::table::Table;
 
-pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+pub fn render(analysis: &Analysis, page: &mut Page) {
     let used = analysis.resources();
     if used.ranks.is_empty() {
-        return Ok(());
+        return;
     }
-    page.list("Remarks", analysis.binding().iter().map(wording))?;
+    page.list("Remarks", analysis.binding().iter().map(wording));
 
     let ranks_and_cores = |node: &Occupancy| match node.cores {
         0 => node.ranks.to_string(),
         cores => format!("{}/{cores}", node.ranks),
     };
     let nodes = used.nodes.iter().enumerate().map(|(at, node)| (at, node.host.into(), ranks_and_cores(node)));
-    page.table(&table(analysis, ["Node", "ranks/cores"], &used.by_node, nodes))?;
+    page.table(&table(page, ["Node", "ranks/cores"], &used.by_node, nodes));
 
     let ranks = used.ranks.iter().enumerate().filter(|(_, (rank, _))| page.shows(rank.rank));
     let ranks = ranks.map(|(at, (rank, used))| (at, rank.rank.to_string(), processors(&used.processors)));
-    page.table(&table(analysis, ["Rank", "bound to"], &used.by_rank, ranks))?;
+    page.table(&table(page, ["Rank", "bound to"], &used.by_rank, ranks));
     page.paragraph(
         "Times are in seconds and memory is the peak; a node has the sums of its ranks. sw counts voluntary and \
          involuntary context switches, flt minor and major page faults. Ranks are bound to processors, \
@@ -38,20 +35,15 @@ pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
 
 /// Each row is its position in the columns, its label and the text that ends it.
 fn table(
-    analysis: &Analysis,
+    page: &Page,
     [first, last]: [&str; 2],
     columns: &[RankColumn],
     rows: impl Iterator<Item = (usize, String, String)>,
 ) -> Table {
-    let seconds = seconds_for(analysis);
     let headings: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
     let mut table = Table::of(&[first], &headings, &[last]);
     let cells = |label: String, value: &dyn Fn(&RankColumn) -> u64, end: String| {
-        let figures = columns.iter().map(|column| match column.unit {
-            Unit::Nanos => seconds(Nanos(value(column))),
-            Unit::Bytes => format::bytes(Bytes(value(column))),
-            _ => value(column).to_string(),
-        });
+        let figures = columns.iter().map(|column| Cell::of(column.unit, value(column)).text(page.decimals));
         [label].into_iter().chain(figures).chain([end]).collect::<Vec<_>>()
     };
     rows.for_each(|(at, label, end)| table.row(cells(label, &|column| column.values[at], end)));

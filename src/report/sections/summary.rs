@@ -1,8 +1,5 @@
 //! The summary of the run.
 
-use std::io;
-
-use super::seconds_for;
 use crate::analysis::coverage::Coverage;
 use crate::analysis::remarks::Remark;
 use crate::analysis::{Analysis, RankSet};
@@ -16,27 +13,22 @@ const BAR_WIDTH: usize = 40;
 /// Where the average rank ran for less of the wall time, the averages visibly do not add up to it.
 const EVEN_WALL_SHARE: f64 = 0.95;
 
-pub fn render(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
+pub fn render(analysis: &Analysis, page: &mut Page) {
     let (run, summary) = (&analysis.profile.run, &analysis.summary);
-    page.field("Command", &format::command(&run.command))?;
-    page.field("Date", &run.started.format("%Y-%m-%d %H:%M:%S %:z").to_string())?;
-    page.field("MPI", &run.mpi)?;
-    page.field(
-        "Ranks",
-        &format!("{}{} on {}", profiled_of(analysis), run.size, counted(summary.nodes, "node")),
-    )?;
-    page.list("Recorded", recorded(analysis))?;
+    page.field("Command", &format::command(&run.command));
+    page.field("Date", &run.started.format("%Y-%m-%d %H:%M:%S %:z").to_string());
+    page.field("MPI", &run.mpi);
+    let nodes = counted(summary.nodes, "node");
+    page.field("Ranks", &format!("{}{} on {nodes}", profiled_of(analysis), run.size));
+    page.list("Recorded", recorded(analysis));
     let share = match summary.overhead_share * 100.0 {
         ..0.01 => "under 0.01%".into(),
         share => format!("{share:.2}%"),
     };
-    let cost = format!("{} a rank, {share}", duration(summary.overhead));
-    page.field(
-        "Profiler",
-        &format!("mpiprof {}; its estimated cost is {cost} of the wall time", run.mpiprof_version),
-    )?;
-    page.table(&times(analysis))?;
-    page.table(&volumes(analysis))?;
+    let cost = format!("{} a rank, {share} of the wall time", duration(summary.overhead));
+    page.field("Profiler", &format!("mpiprof {}; its estimated cost is {cost}", run.mpiprof_version));
+    page.table(&times(analysis, page));
+    page.table(&volumes(analysis));
     page.list("Remarks", analysis.remarks().iter().map(|remark| wording(remark, analysis)))
 }
 
@@ -60,8 +52,8 @@ pub fn recorded(analysis: &Analysis) -> Vec<String> {
     }
 }
 
-fn times(analysis: &Analysis) -> Table {
-    let (summary, seconds) = (&analysis.summary, seconds_for(analysis));
+fn times(analysis: &Analysis, page: &Page) -> Table {
+    let (summary, seconds) = (&analysis.summary, |time| page.seconds(time));
     let mut table = Table::of(&["Time"], &["Seconds", "Share"], &[""]);
     table.row(["Wall time", &seconds(summary.wall)]);
     if summary.mean.wall.seconds() < EVEN_WALL_SHARE * summary.wall.seconds() {
@@ -101,12 +93,8 @@ fn volumes(analysis: &Analysis) -> Table {
         row("Messages received", summary.received.bytes, summary.received.rate(), "");
     }
     for (label, io) in [("Data written", summary.written), ("Data read", summary.read)] {
-        let by = if io.active_ranks > 0 {
-            format!("by {}", counted(io.active_ranks, "rank"))
-        } else {
-            String::new()
-        };
-        row(label, io.bytes, io.rate, &by);
+        let by = (io.active_ranks > 0).then(|| format!("by {}", counted(io.active_ranks, "rank")));
+        row(label, io.bytes, io.rate, &by.unwrap_or_default());
     }
     table
 }
@@ -126,11 +114,8 @@ pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
             format!("I/O intensive: the effective I/O time is {} of the wall time.", percent(io.share))
         }
         Remark::SlowRankIo(slowest) => {
-            format!(
-                "Slow I/O on rank {}: it spent {} of the wall time in I/O.",
-                slowest.rank,
-                percent(slowest.share)
-            )
+            let share = percent(slowest.share);
+            format!("Slow I/O on rank {}: it spent {share} of the wall time in I/O.", slowest.rank)
         }
         Remark::CommunicationInComputation => {
             "Communication was not recorded (-ios): computation includes communication.".into()
@@ -150,10 +135,8 @@ pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
             }
         }
         Remark::Paused(time) => {
-            format!(
-                "MPI_Pcontrol paused recording for up to {}, which is not in the wall time.",
-                duration(time)
-            )
+            let time = duration(time);
+            format!("MPI_Pcontrol paused recording for up to {time}, which is not in the wall time.")
         }
     }
 }
@@ -182,17 +165,12 @@ fn mixed_modes(coverage: &Coverage) -> String {
 
 /// `10.0 s on 2 ranks: 70.0% computation, 25.0% communication, 5.0% I/O`.
 pub fn split(analysis: &Analysis) -> String {
-    let run = &analysis.profile.run;
+    let (run, wall) = (&analysis.profile.run, duration(analysis.summary.wall));
     let [compute, comm, io] = analysis.summary.mean.shares().map(percent);
-    let split = if run.mode.records_communication() {
-        format!("{compute} computation, {comm} communication, {io} I/O")
+    let ranks = profiled_of(analysis) + &counted(run.size, "rank");
+    if run.mode.records_communication() {
+        format!("{wall} on {ranks}: {compute} computation, {comm} communication, {io} I/O")
     } else {
-        format!("{compute} computation and communication, {io} I/O")
-    };
-    format!(
-        "{} on {}{}: {split}",
-        duration(analysis.summary.wall),
-        profiled_of(analysis),
-        counted(run.size, "rank")
-    )
+        format!("{wall} on {ranks}: {compute} computation and communication, {io} I/O")
+    }
 }
