@@ -3,7 +3,6 @@
 use crate::analysis::bands::Bands;
 use crate::profile::Nanos;
 
-#[derive(Clone, Default)]
 pub struct Axis {
     /// With its unit.
     pub title: String,

@@ -16,16 +16,15 @@ use crate::analysis::bands::Bands;
 /// The steps from pale to full colour in a heat map.
 const SHADES: f64 = 20.0;
 
-#[derive(Default)]
 pub struct Chart {
     /// What it shows, for those who cannot see it.
-    pub label: String,
-    pub x: Axis,
-    pub y: Axis,
+    label: String,
+    x: Axis,
+    y: Axis,
     /// In cells. The last column and the last row may be cut short.
-    pub extent: (f64, f64),
+    extent: (f64, f64),
     /// The style that sizes the plot.
-    pub style: String,
+    style: String,
     pub shapes: Shapes,
     pub hover: Hover,
 }
@@ -43,6 +42,10 @@ pub struct Hover {
 }
 
 impl Hover {
+    pub fn new(columns: Vec<String>, names: &[&'static str], empty: &'static str) -> Self {
+        Self { columns, names: names.to_vec(), empty, ..Self::default() }
+    }
+
     pub fn set(&mut self, row: usize, column: usize, values: impl IntoIterator<Item = String>) {
         self.cells.insert(format!("{row},{column}"), values.into_iter().collect());
     }
@@ -85,17 +88,25 @@ impl Shapes {
 }
 
 impl Chart {
+    /// With one row, which is `columns` cells wide.
+    pub fn of_columns(label: &str, x: Axis, y: Axis, columns: f64, hover: Hover) -> Self {
+        let (extent, style) = ((columns, 1.0), "height:110px".into());
+        Self { label: label.into(), x, y, extent, style, shapes: Shapes::default(), hover }
+    }
+
     /// With a row for each band, and a height that suits their number.
     pub fn of_ranks(label: &str, bands: Bands, x: Axis, columns: f64, most_height: usize) -> Self {
-        Self {
-            label: label.into(),
-            x,
-            y: Axis::ranks("Rank", bands),
-            extent: (columns, rows(bands)),
-            style: format!("height:{}px", (bands.count() * 28).clamp(40, most_height)),
-            hover: Hover { rows: super::display::bands(bands, "R"), empty: "No data", ..Hover::default() },
-            ..Self::default()
-        }
+        let hover = Hover { rows: super::display::bands(bands, "R"), empty: "No data", ..Hover::default() };
+        let style = format!("height:{}px", (bands.count() * 28).clamp(40, most_height));
+        let chart = Self::of_columns(label, x, Axis::ranks("Rank", bands), columns, hover);
+        Self { extent: (columns, rows(bands)), style, ..chart }
+    }
+
+    /// With a row and a column for each band.
+    pub fn square(label: &str, bands: Bands, titles: [&str; 2], hover: Hover) -> Self {
+        let ([x, y], side) = (titles.map(|title| Axis::ranks(title, bands)), rows(bands));
+        let style = "aspect-ratio:1".into();
+        Self { extent: (side, side), style, ..Self::of_columns(label, x, y, side, hover) }
     }
 }
 

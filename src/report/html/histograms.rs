@@ -12,13 +12,12 @@ use super::display;
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::functions::{size_range, transfers};
-use crate::analysis::latency::{self, BINS_PER_DECADE};
+use crate::analysis::latency::{self, BINS_PER_DECADE, LatencyBin};
 use crate::profile::{Bytes, Nanos, SizeCounts};
 use crate::report::format::percent;
 use crate::report::sections::places::colour;
 
 const MOST_FUNCTIONS: usize = 6;
-const HEIGHT: &str = "height:110px";
 /// A bar that counts anything is at least this high.
 const LOWEST: f64 = 0.015;
 
@@ -60,20 +59,10 @@ fn size_chart(title: &str, class: &'static str, sizes: &SizeCounts, entries: usi
         (least, most) if least == most => display::size(least),
         (least, most) => format!("{} to {}", display::size(least), display::size(most)),
     };
-    let mut chart = Chart {
-        label: format!("{title} by size"),
-        x: Axis { title: "Size of one transfer".into(), ticks: ticks.collect() },
-        y: Axis::counts("Count", top),
-        extent: (entries as f64, 1.0),
-        style: HEIGHT.into(),
-        hover: Hover {
-            columns: (0..entries).map(range).collect(),
-            names: vec!["Count", "Share"],
-            empty: "None",
-            ..Hover::default()
-        },
-        ..Chart::default()
-    };
+    let x = Axis { title: "Size of one transfer".into(), ticks: ticks.collect() };
+    let hover = Hover::new((0..entries).map(range).collect(), &["Count", "Share"], "None");
+    let (label, y) = (format!("{title} by size"), Axis::counts("Count", top));
+    let mut chart = Chart::of_columns(&label, x, y, entries as f64, hover);
     for (entry, &count) in sizes.0.iter().enumerate().filter(|entry| *entry.1 > 0) {
         chart.shapes.rectangle(class, bar(entry as f64 + 0.08, 0.84, ratio(count, top)));
         chart.hover.set(0, entry, [display::count(count), percent(ratio(count, transfers(sizes)))]);
@@ -110,30 +99,17 @@ pub fn latency(analysis: &Analysis) -> Option<Markup> {
     })
 }
 
-fn latency_chart(
-    class: &'static str,
-    histogram: &BTreeMap<usize, latency::LatencyBin>,
-    bins: Range<usize>,
-) -> Chart {
+fn latency_chart(class: &'static str, histogram: &BTreeMap<usize, LatencyBin>, bins: Range<usize>) -> Chart {
     let top = histogram.values().flat_map(|bin| [bin.call_share, bin.time_share]).fold(0.1, f64::max);
     let edge = |bin| display::time(latency::edge(bin));
     let step = BINS_PER_DECADE * bins.len().div_ceil(7 * BINS_PER_DECADE);
     let labelled = (bins.start..=bins.end).step_by(step).filter(|&bin| latency::edge(bin) < Nanos(u64::MAX));
     let ticks = labelled.map(|bin| ((bin - bins.start) as f64 / bins.len() as f64, round(edge(bin))));
-    let mut chart = Chart {
-        label: "Calls, and their time, by the duration of one call".into(),
-        x: Axis { title: "Duration of one call".into(), ticks: ticks.collect() },
-        y: Axis::shares("Share", top),
-        extent: (bins.len() as f64, 1.0),
-        style: HEIGHT.into(),
-        hover: Hover {
-            columns: bins.clone().map(|bin| format!("{} to {}", edge(bin), edge(bin + 1))).collect(),
-            names: vec!["Calls", "Share of the calls", "Share of the time"],
-            empty: "No calls",
-            ..Hover::default()
-        },
-        ..Chart::default()
-    };
+    let x = Axis { title: "Duration of one call".into(), ticks: ticks.collect() };
+    let columns = bins.clone().map(|bin| format!("{} to {}", edge(bin), edge(bin + 1))).collect();
+    let hover = Hover::new(columns, &["Calls", "Share of the calls", "Share of the time"], "No calls");
+    let label = "Calls, and their time, by the duration of one call";
+    let mut chart = Chart::of_columns(label, x, Axis::shares("Share", top), bins.len() as f64, hover);
     for (bin, figures) in histogram {
         let column = bin - bins.start;
         chart.shapes.rectangle("compute", bar(column as f64 + 0.08, 0.42, figures.call_share / top));

@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 
-use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend, ramp, rows};
 use super::display;
 use super::table::table;
@@ -24,11 +23,8 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
     let (profile, messages) = (analysis.profile, analysis.messages());
     let bands = Bands::of(profile, Bands::MOST);
     let amount = |traffic: Traffic| {
-        format!(
-            "{} ({})",
-            display::counted(traffic.messages, "point-to-point message"),
-            display::size(traffic.bytes)
-        )
+        let count = display::counted(traffic.messages, "point-to-point message");
+        format!("{count} ({})", display::size(traffic.bytes))
     };
     let pairs =
         html! { @if let Some(table) = heaviest(messages) { (figure("The heaviest pairs", "", table)) } };
@@ -64,29 +60,16 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
         [bytes, least, most] if is_logarithmic => 0.1 + 0.9 * (bytes / least).ln() / (most / least).ln(),
         [bytes, _, most] => bytes / most,
     };
-    let mut chart = Chart {
-        label: "Bytes sent from each rank to each other".into(),
-        x: Axis::ranks("Receiving rank", bands),
-        y: Axis::ranks("Sending rank", bands),
-        extent: (side, side),
-        style: "aspect-ratio:1".into(),
-        hover: Hover {
-            rows: display::bands(bands, "From r"),
-            columns: display::bands(bands, "to r"),
-            names: vec!["Bytes", "Messages", "On-node"],
-            empty: "No message recorded",
-            ..Hover::default()
-        },
-        ..Chart::default()
-    };
+    let names = ["Bytes", "Messages", "On-node"];
+    let mut hover = Hover::new(display::bands(bands, "to r"), &names, "No message recorded");
+    hover.rows = display::bands(bands, "From r");
+    let label = "Bytes sent from each rank to each other";
+    let mut chart = Chart::square(label, bands, ["Receiving rank", "Sending rank"], hover);
     for (&(row, column), cell) in &cells {
         let Traffic { messages, bytes } = cell.traffic;
         chart.shapes.shaded("comm", strength(bytes), [column as f64, row as f64, 1.0, 1.0]);
-        chart.hover.set(
-            row,
-            column,
-            [display::size(bytes), display::count(messages), percent(cell.on_node_share())],
-        );
+        let values = [display::size(bytes), display::count(messages), percent(cell.on_node_share())];
+        chart.hover.set(row, column, values);
     }
     let mut starts = node_starts(profile);
     starts.retain(|&rank| bands.band_of(rank).is_some());

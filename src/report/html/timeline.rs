@@ -27,11 +27,8 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
         (figure("The average rank", legend_of(&parts), average(grid, &timelines.summed, &parts)))
         @for (part, peak) in maps {
             @let top = SCALES.into_iter().find(|&top| top >= peak).unwrap_or(1.0);
-            (figure(
-                format!("{}: its share of each rank's time", part.name),
-                ramp(part.class, "0", &format!("{}%", top * 100.0)),
-                heat_map(timelines, part, top),
-            ))
+            @let title = format!("{}: its share of each rank's time", part.name);
+            (figure(title, ramp(part.class, "0", &format!("{}%", top * 100.0)), heat_map(timelines, part, top)))
         }
     })
 }
@@ -45,32 +42,25 @@ fn columns(grid: Grid) -> f64 {
 }
 
 fn steps(grid: Grid) -> Vec<String> {
-    (0..grid.bins)
-        .map(|bin| format!("{} to {}", display::time(grid.edge(bin)), display::time(grid.edge(bin + 1))))
-        .collect()
+    let edge = |bin| display::time(grid.edge(bin));
+    (0..grid.bins).map(|bin| format!("{} to {}", edge(bin), edge(bin + 1))).collect()
 }
 
 /// What a part moved in a bin, and its name.
 fn moved(part: &Part) -> (&'static str, fn(&Bin) -> Bytes) {
-    if part.at == 1 {
-        ("Sent and received", |bin| bin.comm_bytes)
-    } else {
-        ("Written and read", |bin| bin.io_bytes)
+    match part.at {
+        1 => ("Sent and received", |bin| bin.comm_bytes),
+        _ => ("Written and read", |bin| bin.io_bytes),
     }
 }
 
 fn average(grid: Grid, summed: &[Bin], parts: &[Part]) -> Chart {
     let volumes = || parts[1..].iter().map(moved);
     let names = parts.iter().map(|part| part.name).chain(volumes().map(|volume| volume.0)).collect();
-    let mut chart = Chart {
-        label: "The split of the average rank's time, over the run".into(),
-        x: axis(grid),
-        y: Axis::shares("Share of the time", 1.0),
-        extent: (columns(grid), 1.0),
-        style: "height:110px".into(),
-        hover: Hover { columns: steps(grid), names, ..Hover::default() },
-        ..Chart::default()
-    };
+    let hover = Hover { columns: steps(grid), names, ..Hover::default() };
+    let label = "The split of the average rank's time, over the run";
+    let y = Axis::shares("Share of the time", 1.0);
+    let mut chart = Chart::of_columns(label, axis(grid), y, columns(grid), hover);
     for (column, bin) in summed.iter().enumerate() {
         let (shares, mut top) = (bin.split.shares(), 1.0);
         for part in parts.iter().rev() {
@@ -90,11 +80,8 @@ fn heat_map(timelines: &Timelines, part: Part, top: f64) -> Chart {
     let (volume, bytes) = moved(&part);
     (chart.hover.columns, chart.hover.names) = (steps(grid), vec![part.name, volume]);
     for (row, bins) in timelines.by_band.iter().enumerate() {
-        for (column, bin) in bins.iter().enumerate() {
+        for (column, bin) in bins.iter().enumerate().filter(|(_, bin)| bin.split.wall > Nanos(0)) {
             let (share, place) = (bin.split.shares()[part.at], [column as f64, row as f64, 1.0, 1.0]);
-            if bin.split.wall == Nanos(0) {
-                continue;
-            }
             if share > top * FAINTEST {
                 chart.shapes.shaded(part.class, share / top, place);
             }
