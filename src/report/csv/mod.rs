@@ -14,7 +14,7 @@ use crate::profile::{Bytes, Nanos, Profile, WorldRank};
 pub struct CsvTable {
     pub name: &'static str,
     pub about: &'static str,
-    fill: fn(&Analysis, &mut Sheet) -> io::Result<()>,
+    fill: fn(&Analysis, &mut Sheet),
 }
 
 pub static TABLES: &[CsvTable] = &[
@@ -36,44 +36,45 @@ impl CsvTable {
     /// Writes the table, through a buffer of its own.
     pub fn write(&self, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
-        let mut sheet = Sheet { writer, cell: String::new() };
-        (self.fill)(&Analysis::of(profile), &mut sheet)?;
-        sheet.writer.flush()
+        let mut sheet = Sheet { writer, cell: String::new(), failure: None };
+        (self.fill)(&Analysis::of(profile), &mut sheet);
+        let Some(failure) = sheet.failure else { return sheet.writer.flush() };
+        // The `csv` crate's own conversion would hide a closed pipe.
+        Err(match failure.kind() {
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), cause.to_string()),
+            _ => failure.into(),
+        })
     }
 }
 
 struct Sheet<'a> {
     writer: csv::Writer<&'a mut dyn Write>,
     cell: String,
+    /// The first failure to write. Nothing is formatted or written after it.
+    failure: Option<csv::Error>,
 }
 
 impl Sheet<'_> {
     /// The columns' names, separated by commas.
-    fn header(&mut self, names: &str) -> io::Result<()> {
-        self.writer.write_record(names.split(',')).map_err(plain_error)
+    fn header(&mut self, names: &str) {
+        self.failure = self.writer.write_record(names.split(',')).err();
     }
 
     /// The start of a row.
-    fn cells(&mut self, cells: &[&dyn Cell]) -> io::Result<()> {
-        cells.iter().try_for_each(|cell| {
-            self.cell.clear();
-            cell.write_to(&mut self.cell);
-            self.writer.write_field(&self.cell).map_err(plain_error)
-        })
+    fn cells(&mut self, cells: &[&dyn Cell]) {
+        for cell in cells {
+            if self.failure.is_none() {
+                self.cell.clear();
+                cell.write_to(&mut self.cell);
+                self.failure = self.writer.write_field(&self.cell).err();
+            }
+        }
     }
 
     /// A row, or the rest of one.
-    fn row(&mut self, cells: &[&dyn Cell]) -> io::Result<()> {
-        self.cells(cells)?;
-        self.writer.write_record(None::<&[u8]>).map_err(plain_error)
-    }
-}
-
-/// The `csv` crate's own conversion would hide a closed pipe.
-fn plain_error(error: csv::Error) -> io::Error {
-    match error.kind() {
-        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), cause.to_string()),
-        _ => error.into(),
+    fn row(&mut self, cells: &[&dyn Cell]) {
+        self.cells(cells);
+        self.failure = self.failure.take().or_else(|| self.writer.write_record(None::<&[u8]>).err());
     }
 }
 

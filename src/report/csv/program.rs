@@ -1,7 +1,5 @@
 //! The tables of files and of places in the program, over all ranks.
 
-use std::io;
-
 use super::Sheet;
 use crate::analysis::files::LayerUse;
 use crate::analysis::functions::size_range;
@@ -13,32 +11,25 @@ use crate::report::format;
 
 const SPREAD: &str = "ranks,slowest_rank,slowest_seconds,fastest_rank,fastest_seconds,seconds_variance";
 
-fn end_with_spread(sheet: &mut Sheet, spread: &Spread) -> io::Result<()> {
+fn end_with_spread(sheet: &mut Sheet, spread: &Spread) {
     let Spread { ranks, slowest, fastest, time_variance, .. } = spread;
     sheet.row(&[ranks, &slowest.rank, &slowest.time, &fastest.rank, &fastest.time, time_variance])
 }
 
-pub fn findings(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header("rule,seconds,share,title,path,function,file,line,symbol,ranks,evidence,next_step")?;
+pub fn findings(analysis: &Analysis, sheet: &mut Sheet) {
+    sheet.header("rule,seconds,share,title,path,function,file,line,symbol,ranks,evidence,next_step");
     for worded in worded(analysis) {
         let finding = &worded.finding;
         let function = finding.site.map(|site| &*analysis.profile.function(site.function).name);
         let frame = finding.site.and_then(|site| site.frames.first());
-        sheet.cells(&[
-            &finding.cause.rule(),
-            &finding.at_stake,
-            &finding.share,
-            &worded.title,
-            &worded.file,
-        ])?;
-        sheet.cells(&[&function, &frame.map(|frame| &*frame.file), &frame.map(|frame| frame.line)])?;
-        sheet.cells(&[&frame.map(|frame| &*frame.symbol), &finding.ranks.to_string()])?;
-        sheet.row(&[&worded.evidence, &worded.next_step])?;
+        sheet.cells(&[&finding.cause.rule(), &finding.at_stake, &finding.share, &worded.title, &worded.file]);
+        sheet.cells(&[&function, &frame.map(|frame| &*frame.file), &frame.map(|frame| frame.line)]);
+        sheet.cells(&[&frame.map(|frame| &*frame.symbol), &finding.ranks.to_string()]);
+        sheet.row(&[&worded.evidence, &worded.next_step]);
     }
-    Ok(())
 }
 
-pub fn files(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+pub fn files(analysis: &Analysis, sheet: &mut Sheet) {
     let mut header = String::from(
         "path,layer,reads,writes,bytes_read,bytes_written,slowest_rank,slowest_seconds,slowest_bytes,\
          fastest_rank,fastest_seconds,fastest_bytes,seconds_variance,bytes_variance,ranks,file_system,\
@@ -50,78 +41,73 @@ pub fn files(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         header.extend(kinds.map(|kind| format!(",{kind}_{direction}")));
         header.extend(SIZE_BIN_NAMES.map(|bin| format!(",{direction}_{bin}")));
     }
-    sheet.header(&header)?;
+    sheet.header(&header);
     for file in &analysis.profile.files {
         let (counts, spread, used) = (&file.counts, &file.spread, LayerUse::of(analysis, vec![file]));
         let (read, write, mpi_io) = (&counts.read, &counts.write, used.mpi_io.as_ref());
-        sheet.cells(&[&file.path, &format::layer(file.layer)])?;
-        sheet.cells(&[&read.calls, &write.calls, &read.bytes, &write.bytes])?;
+        sheet.cells(&[&file.path, &format::layer(file.layer)]);
+        sheet.cells(&[&read.calls, &write.calls, &read.bytes, &write.bytes]);
         for cost in [spread.slowest, spread.fastest] {
-            sheet.cells(&[&cost.rank, &cost.time, &cost.bytes])?;
+            sheet.cells(&[&cost.rank, &cost.time, &cost.bytes]);
         }
-        sheet.cells(&[&spread.time_variance, &spread.bytes_variance, &spread.ranks, &file.file_system])?;
-        sheet.cells(&[&counts.opens, &counts.collective_opens, &counts.seeks, &counts.stats])?;
-        sheet.cells(&[&counts.syncs, &counts.removals, &read.time, &write.time, &counts.metadata_time])?;
-        sheet.cells(&[&file.first_open, &file.last_access, &used.bandwidth.round()])?;
-        sheet.cells(&[&mpi_io.map(|split| split.posix), &mpi_io.map(|split| split.overhead)])?;
-        sheet.cells(&[&mpi_io.map(|split| split.aggregators.to_string())])?;
+        sheet.cells(&[&spread.time_variance, &spread.bytes_variance, &spread.ranks, &file.file_system]);
+        sheet.cells(&[&counts.opens, &counts.collective_opens, &counts.seeks, &counts.stats]);
+        sheet.cells(&[&counts.syncs, &counts.removals, &read.time, &write.time, &counts.metadata_time]);
+        sheet.cells(&[&file.first_open, &file.last_access, &used.bandwidth.round()]);
+        sheet.cells(&[&mpi_io.map(|split| split.posix), &mpi_io.map(|split| split.overhead)]);
+        sheet.cells(&[&mpi_io.map(|split| split.aggregators.to_string())]);
         for way in [read, write] {
             let kinds =
                 [way.sequential, way.consecutive, way.random, way.collective, way.split, way.nonblocking];
-            kinds.iter().chain(&way.sizes).try_for_each(|count| sheet.cells(&[count]))?;
+            kinds.iter().chain(&way.sizes).for_each(|count| sheet.cells(&[count]));
         }
-        sheet.row(&[])?;
+        sheet.row(&[]);
     }
-    Ok(())
 }
 
-pub fn sites(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+pub fn sites(analysis: &Analysis, sheet: &mut Sheet) {
     let columns =
         "function,file,line,symbol,calls,seconds,tag,bytes_out,bytes_in,waiting_seconds,module,callers";
-    sheet.header(&format!("{columns},{SPREAD}"))?;
+    sheet.header(&format!("{columns},{SPREAD}"));
     let other = Frame { symbol: format::OTHER_SITES.into(), ..Frame::default() };
     for site in &analysis.profile.sites {
         let (function, tally) = (analysis.profile.function(site.function), &site.tally);
         let frame = site.frames.first().unwrap_or(&other);
         let callers = site.frames.iter().skip(1).map(format::caller).collect::<Vec<_>>().join(" < ");
-        sheet.cells(&[&function.name, &frame.file, &frame.line, &frame.symbol, &tally.calls, &tally.time])?;
-        sheet.cells(&[&function.tag.letter(), &tally.bytes_out, &tally.bytes_in, &tally.waiting])?;
-        sheet.cells(&[&frame.module, &callers])?;
-        end_with_spread(sheet, &site.spread)?;
+        sheet.cells(&[&function.name, &frame.file, &frame.line, &frame.symbol, &tally.calls, &tally.time]);
+        sheet.cells(&[&function.tag.letter(), &tally.bytes_out, &tally.bytes_in, &tally.waiting]);
+        sheet.cells(&[&frame.module, &callers]);
+        end_with_spread(sheet, &site.spread);
     }
-    Ok(())
 }
 
-pub fn communicators(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header(&format!("name,size,calls,seconds,{SPREAD}"))?;
-    analysis.profile.communicators.iter().try_for_each(|communicator| {
-        sheet.cells(&[&communicator.name, &communicator.size, &communicator.calls, &communicator.time])?;
-        end_with_spread(sheet, &communicator.spread)
-    })
+pub fn communicators(analysis: &Analysis, sheet: &mut Sheet) {
+    sheet.header(&format!("name,size,calls,seconds,{SPREAD}"));
+    for communicator in &analysis.profile.communicators {
+        sheet.cells(&[&communicator.name, &communicator.size, &communicator.calls, &communicator.time]);
+        end_with_spread(sheet, &communicator.spread);
+    }
 }
 
-pub fn regions(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header(&format!(
-        "name,visits,seconds,compute_seconds,comm_seconds,io_seconds,comm_bytes,io_bytes,{SPREAD}"
-    ))?;
-    analysis.profile.regions.iter().try_for_each(|region| {
+pub fn regions(analysis: &Analysis, sheet: &mut Sheet) {
+    let columns = "name,visits,seconds,compute_seconds,comm_seconds,io_seconds,comm_bytes,io_bytes";
+    sheet.header(&format!("{columns},{SPREAD}"));
+    for region in &analysis.profile.regions {
         let split = places::region_split(region);
-        sheet.cells(&[&region.name, &region.visits, &region.time, &split.compute, &split.comm, &split.io])?;
-        sheet.cells(&[&region.comm_bytes, &region.io_bytes])?;
-        end_with_spread(sheet, &region.spread)
-    })
+        sheet.cells(&[&region.name, &region.visits, &region.time, &split.compute, &split.comm, &split.io]);
+        sheet.cells(&[&region.comm_bytes, &region.io_bytes]);
+        end_with_spread(sheet, &region.spread);
+    }
 }
 
-pub fn sizes(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header("function,tag,direction,min_bytes,max_bytes,count")?;
+pub fn sizes(analysis: &Analysis, sheet: &mut Sheet) {
+    sheet.header("function,tag,direction,min_bytes,max_bytes,count");
     for function in &analysis.profile.functions {
         for (direction, sizes) in [("out", &function.sizes_out), ("in", &function.sizes_in)] {
             for (entry, count) in sizes.0.iter().enumerate().filter(|(_, count)| **count > 0) {
                 let (smallest, largest) = size_range(entry);
-                sheet.cells(&[&function.name, &function.tag.letter(), &direction])?;
-                sheet.row(&[&smallest, &largest, count])?;
+                sheet.row(&[&function.name, &function.tag.letter(), &direction, &smallest, &largest, count]);
             }
         }
     }
-    Ok(())
 }

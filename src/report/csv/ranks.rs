@@ -1,14 +1,12 @@
 //! The tables of the run and of its ranks.
 
-use std::io;
-
 use super::{Cell, Sheet};
 use crate::analysis::timeline::Grid;
 use crate::analysis::{Analysis, Group, messages};
 use crate::profile::Mode;
 use crate::report::format;
 
-pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+pub fn summary(analysis: &Analysis, sheet: &mut Sheet) {
     let (run, summary) = (&analysis.profile.run, &analysis.summary);
     let (balance, mpi_io) = (analysis.balance(), analysis.mpi_io().as_ref());
     let mode = match run.mode {
@@ -45,35 +43,37 @@ pub fn summary(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         ("mpiio_overhead", &mpi_io.map(|split| split.overhead)),
         ("overhead_seconds", &summary.overhead),
     ];
-    sheet.header("key,value")?;
-    rows.iter().try_for_each(|(key, value)| sheet.row(&[key, *value]))?;
+    sheet.header("key,value");
+    rows.iter().for_each(|(key, value)| sheet.row(&[key, *value]));
     let coverage = &analysis.coverage;
     let subsets = [
         ("profiled_ranks", coverage.profiled.as_ref()),
         ("communication_ranks", coverage.communication.only()),
         ("beneath_ranks", coverage.beneath.only()),
     ];
-    subsets
-        .iter()
-        .try_for_each(|(key, ranks)| ranks.map_or(Ok(()), |ranks| sheet.row(&[key, &ranks.to_string()])))
+    for (key, ranks) in subsets {
+        if let Some(ranks) = ranks {
+            sheet.row(&[&key, &ranks.to_string()]);
+        }
+    }
 }
 
-pub fn ranks(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+pub fn ranks(analysis: &Analysis, sheet: &mut Sheet) {
     sheet.header(
         "rank,host,wall_seconds,compute_seconds,comm_seconds,io_seconds,\
          c_mpio_seconds,nc_mpio_seconds,px_io_seconds,px_cio_seconds,px_nio_seconds,\
          bytes_sent,bytes_received,bytes_written,bytes_read,threads,paused_seconds,overhead_seconds,\
          ending,open_function,open_site,open_peer,open_seconds",
-    )?;
+    );
     for (rank, figures) in analysis.profile.ranks.iter().zip(&analysis.ranks) {
-        sheet.cells(&[&rank.rank, &rank.host, &rank.wall])?;
-        sheet.cells(&[&figures.split.compute, &figures.split.comm, &figures.split.io])?;
+        sheet.cells(&[&rank.rank, &rank.host, &rank.wall]);
+        sheet.cells(&[&figures.split.compute, &figures.split.comm, &figures.split.io]);
         for group in Group::IO.into_iter().chain(Group::BENEATH) {
-            sheet.cells(&[&figures.groups[group].time])?;
+            sheet.cells(&[&figures.groups[group].time]);
         }
         let flows = [figures.sent, figures.received, figures.written, figures.read];
-        flows.iter().try_for_each(|flow| sheet.cells(&[&flow.bytes]))?;
-        sheet.cells(&[&rank.threads, &rank.paused, &rank.overhead])?;
+        flows.iter().for_each(|flow| sheet.cells(&[&flow.bytes]));
+        sheet.cells(&[&rank.threads, &rank.paused, &rank.overhead]);
         let call = rank.unfinished.as_ref().and_then(|unfinished| unfinished.open_calls.first());
         sheet.row(&[
             &rank.unfinished.as_ref().map(|unfinished| format::ending(unfinished.ending)),
@@ -81,62 +81,57 @@ pub fn ranks(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             &call.and_then(|call| call.frame.as_ref()).map(format::place),
             &call.and_then(|call| call.peer),
             &call.map(|call| call.duration),
-        ])?;
+        ]);
     }
-    Ok(())
 }
 
-pub fn functions(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header("rank,function,tag,calls,seconds,bytes_out,bytes_in,waiting_seconds,short_name")?;
+pub fn functions(analysis: &Analysis, sheet: &mut Sheet) {
+    sheet.header("rank,function,tag,calls,seconds,bytes_out,bytes_in,waiting_seconds,short_name");
     for rank in &analysis.profile.ranks {
         for (id, tally) in &rank.functions {
             let function = analysis.profile.function(*id);
-            sheet.cells(&[&rank.rank, &function.name, &function.tag.letter(), &tally.calls, &tally.time])?;
-            sheet.row(&[&tally.bytes_out, &tally.bytes_in, &tally.waiting, &function.short])?;
+            sheet.cells(&[&rank.rank, &function.name, &function.tag.letter(), &tally.calls, &tally.time]);
+            sheet.row(&[&tally.bytes_out, &tally.bytes_in, &tally.waiting, &function.short]);
         }
     }
-    Ok(())
 }
 
-pub fn messages(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header("source,destination,messages,bytes")?;
+pub fn messages(analysis: &Analysis, sheet: &mut Sheet) {
+    sheet.header("source,destination,messages,bytes");
     for pair in messages::pairs(analysis.profile) {
-        sheet.row(&[&pair.source, &pair.destination, &pair.traffic.messages, &pair.traffic.bytes])?;
+        sheet.row(&[&pair.source, &pair.destination, &pair.traffic.messages, &pair.traffic.bytes]);
     }
     for rank in analysis.profile.ranks.iter().filter(|rank| rank.other_messages.messages > 0) {
-        sheet.row(&[&rank.rank, &"other", &rank.other_messages.messages, &rank.other_messages.bytes])?;
+        sheet.row(&[&rank.rank, &"other", &rank.other_messages.messages, &rank.other_messages.bytes]);
     }
-    Ok(())
 }
 
-pub fn timeline(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+pub fn timeline(analysis: &Analysis, sheet: &mut Sheet) {
     sheet.header(
         "rank,bin,start_seconds,end_seconds,compute_seconds,comm_seconds,io_seconds,comm_bytes,io_bytes",
-    )?;
-    let Some(grid) = Grid::of(analysis) else { return Ok(()) };
+    );
+    let Some(grid) = Grid::of(analysis) else { return };
     for (figures, bins) in analysis.ranks.iter().zip(grid.by_rank(analysis)) {
         for (at, bin) in bins.iter().enumerate() {
-            sheet.cells(&[&figures.rank, &at, &grid.edge(at), &grid.edge(at + 1)])?;
-            sheet.cells(&[&bin.split.compute, &bin.split.comm, &bin.split.io])?;
-            sheet.row(&[&bin.comm_bytes, &bin.io_bytes])?;
+            sheet.cells(&[&figures.rank, &at, &grid.edge(at), &grid.edge(at + 1)]);
+            sheet.cells(&[&bin.split.compute, &bin.split.comm, &bin.split.io]);
+            sheet.row(&[&bin.comm_bytes, &bin.io_bytes]);
         }
     }
-    Ok(())
 }
 
-pub fn resources(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+pub fn resources(analysis: &Analysis, sheet: &mut Sheet) {
     sheet.header(
         "rank,host,user_seconds,system_seconds,peak_memory_bytes,disk_bytes_read,disk_bytes_written,\
          voluntary_switches,involuntary_switches,minor_faults,major_faults,processors,\
          tcp_bytes_on_node,tcp_bytes_off_node",
-    )?;
+    );
     for rank in &analysis.profile.ranks {
         let Some(used) = &rank.resources else { continue };
-        sheet.cells(&[&rank.rank, &rank.host, &used.user_time, &used.system_time, &used.peak_memory])?;
-        sheet.cells(&[&used.disk_read, &used.disk_written])?;
-        sheet.cells(&[&used.voluntary_switches, &used.involuntary_switches])?;
-        sheet.cells(&[&used.minor_faults, &used.major_faults, &format::ranges(&used.processors)])?;
-        sheet.row(&[&rank.tcp.map(|tcp| tcp.on_node), &rank.tcp.map(|tcp| tcp.off_node)])?;
+        sheet.cells(&[&rank.rank, &rank.host, &used.user_time, &used.system_time, &used.peak_memory]);
+        sheet.cells(&[&used.disk_read, &used.disk_written]);
+        sheet.cells(&[&used.voluntary_switches, &used.involuntary_switches]);
+        sheet.cells(&[&used.minor_faults, &used.major_faults, &format::ranges(&used.processors)]);
+        sheet.row(&[&rank.tcp.map(|tcp| tcp.on_node), &rank.tcp.map(|tcp| tcp.off_node)]);
     }
-    Ok(())
 }
