@@ -1,6 +1,6 @@
 //! The words of the findings about cores, waiting and messages.
 
-use super::{Words, files};
+use super::{Words, files, words};
 use crate::analysis::Analysis;
 use crate::analysis::binding::{BindingRemark, Fault, Occupancy};
 use crate::analysis::findings::{Cause, Finding, Imbalance};
@@ -11,14 +11,10 @@ use crate::report::format::{self, bytes, counted, duration, percent};
 /// A collective that moves less than this is bound by latency.
 const SMALL_COLLECTIVE: Bytes = Bytes(1 << 13);
 
-fn words(title: impl Into<String>, evidence: String, next_step: impl Into<String>) -> Words {
-    (title.into(), evidence, next_step.into())
-}
-
 pub(super) fn describe(finding: &Finding, analysis: &Analysis) -> Words {
     let ranks = format::ranks(&finding.ranks);
     match &finding.cause {
-        Cause::File(rule, work, other_files) => files::words(*rule, work, *other_files, finding.site),
+        Cause::File(rule, work, other_files) => files::describe(*rule, work, *other_files, finding.site),
         Cause::Imbalance(cause) => imbalance(cause, &ranks),
         Cause::SmallMessages { messages, share_of_messages, time } => words(
             "Many small messages",
@@ -47,28 +43,17 @@ pub(super) fn describe(finding: &Finding, analysis: &Analysis) -> Words {
                 Bytes(0) => String::new(),
                 size => format!(" of {} bytes", bytes(size)),
             };
-            let doubt = if analysis.profile.run.split_collectives {
-                ""
-            } else {
-                " -cblk would tell how much of that is waiting."
-            };
-            words(
-                format!("{} dominates", function.name),
-                format!(
-                    "The average rank spends {} in {}{size}.{doubt}",
-                    duration(*time),
-                    counted(*calls, "call")
-                ),
-                collective_advice(function, *bytes_per_call),
-            )
+            let is_split = analysis.profile.run.split_collectives;
+            let doubt = if is_split { "" } else { " -cblk would tell how much of that is waiting." };
+            let (time, calls) = (duration(*time), counted(*calls, "call"));
+            let evidence = format!("The average rank spends {time} in {calls}{size}.{doubt}");
+            let advice = collective_advice(function, *bytes_per_call);
+            words(format!("{} dominates", function.name), evidence, advice)
         }
         Cause::Tcp(remark, carried) => {
             let (fact, advice) = tcp_wording(*remark);
-            words(
-                "Messages go over TCP",
-                format!("{fact} The sockets sent {} bytes.", bytes(*carried)),
-                advice,
-            )
+            let evidence = format!("{fact} The sockets sent {} bytes.", bytes(*carried));
+            words("Messages go over TCP", evidence, advice)
         }
         Cause::Binding(remark) => binding(remark, &ranks),
         Cause::Starved(running) => words(
@@ -158,22 +143,16 @@ pub fn other_nodes(remark: &BindingRemark) -> String {
 
 fn binding(remark: &BindingRemark, ranks: &str) -> Words {
     let Occupancy { host, ranks: count, cores, idle_cores } = remark.example;
-    let others = other_nodes(remark);
+    let (others, cores_there) = (other_nodes(remark), counted(cores, "core"));
     if remark.fault == Fault::Outnumbered {
-        let evidence =
-            format!("{host} has {count} ranks on {}, so they take turns.{others}", counted(cores, "core"));
-        return words(
-            "More ranks than cores",
-            evidence,
-            format!("Run at most {} on such a node.", counted(cores, "rank")),
-        );
+        let evidence = format!("{host} has {count} ranks on {cores_there}, so they take turns.{others}");
+        let next_step = format!("Run at most {} on such a node.", counted(cores, "rank"));
+        return words("More ranks than cores", evidence, next_step);
     }
+    let idle = counted(idle_cores, "core");
     words(
         "Ranks share a core",
-        format!(
-            "The binding crowds {ranks} together, while {host} has {} with no rank.{others}",
-            counted(idle_cores, "core")
-        ),
+        format!("The binding crowds {ranks} together, while {host} has {idle} with no rank.{others}"),
         "Bind each rank to a core of its own: mpiexec --map-by core --bind-to core, or srun --cpu-bind=cores.",
     )
 }

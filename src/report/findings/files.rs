@@ -1,11 +1,11 @@
 //! The words of the findings about files. The advice follows the layer that the program calls.
 
-use super::Words;
+use super::{Words, words};
 use crate::analysis::findings::{FileRule, FileWork};
 use crate::profile::{Layer, Nanos, Site};
 use crate::report::format::{bytes, counted, duration, percent};
 
-pub(super) fn words(rule: FileRule, work: &FileWork, other_files: usize, site: Option<&Site>) -> Words {
+pub(super) fn describe(rule: FileRule, work: &FileWork, other_files: usize, site: Option<&Site>) -> Words {
     let (title, mut evidence, next_step) = match rule {
         FileRule::Loading => loading(work),
         FileRule::MetadataStorm => metadata(work),
@@ -30,11 +30,8 @@ fn verb(work: &FileWork) -> &'static str {
 /// `4000 writes of 64 bytes on average, on 2 ranks, took 1.20 s`.
 fn calls(work: &FileWork, time: Nanos) -> String {
     let counts = &work.used.counts;
-    let noun = if counts.read.calls > 0 && counts.write.calls > 0 {
-        "reads and writes".into()
-    } else {
-        format!("{}s", verb(work))
-    };
+    let is_mixed = counts.read.calls > 0 && counts.write.calls > 0;
+    let noun = if is_mixed { "reads and writes".into() } else { format!("{}s", verb(work)) };
     let who = match work.used.ranks {
         1 => format!("rank {}", work.slowest.rank),
         ranks => format!("{ranks} ranks"),
@@ -44,28 +41,21 @@ fn calls(work: &FileWork, time: Nanos) -> String {
 }
 
 fn loading(work: &FileWork) -> Words {
-    let evidence = format!(
-        "Finding and reading {} took {}, with {} opens and stats.",
-        counted(work.files, "file"),
-        duration(work.slowest.time),
-        work.metadata_calls()
-    );
+    let (files, time) = (counted(work.files, "file"), duration(work.slowest.time));
+    let calls = work.metadata_calls();
+    let evidence = format!("Finding and reading {files} took {time}, with {calls} opens and stats.");
     let next_step = "Import only what the run needs. If the packages are on a shared file system, copy them \
                      to a node-local disk or into one container image.";
-    ("Loading modules and libraries is slow".into(), evidence, next_step.into())
+    words("Loading modules and libraries is slow", evidence, next_step)
 }
 
 fn metadata(work: &FileWork) -> Words {
     let counts = &work.used.counts;
     let parts = [(counts.opens, "open"), (counts.stats, "stat"), (counts.removals, "removal")];
     let parts: Vec<_> = parts.iter().filter(|part| part.0 > 0).map(|&(n, noun)| counted(n, noun)).collect();
-    let evidence = format!(
-        "{} of {} took {}, which is {} of the time spent on them.",
-        parts.join(", "),
-        counted(work.files, "file"),
-        duration(work.metadata_time),
-        percent(work.used.metadata_share()),
-    );
+    let (calls, files) = (parts.join(", "), counted(work.files, "file"));
+    let (time, share) = (duration(work.metadata_time), percent(work.used.metadata_share()));
+    let evidence = format!("{calls} of {files} took {time}, which is {share} of the time spent on them.");
     let is_repeated = |count: u64| count / 4 >= work.files as u64;
     let is_repeated_on_a_rank = |count: u64| is_repeated(count / u64::from(work.used.ranks.max(1)));
     let next_step = if is_repeated_on_a_rank(counts.opens) {
@@ -77,48 +67,40 @@ fn metadata(work: &FileWork) -> Words {
     } else {
         "Keep the data in a few large files, such as one MPI-IO or HDF5 file for all ranks and steps."
     };
-    ("Opening and checking files costs more than their data".into(), evidence, next_step.into())
+    words("Opening and checking files costs more than their data", evidence, next_step)
 }
 
 fn same_file(work: &FileWork) -> Words {
-    let evidence = format!(
-        "{} ranks each read about {} bytes from its start, which took {}.",
-        work.used.ranks,
-        bytes(work.slowest.bytes),
-        duration(work.slowest.time),
-    );
+    let (ranks, size, time) = (work.used.ranks, bytes(work.slowest.bytes), duration(work.slowest.time));
+    let evidence = format!("{ranks} ranks each read about {size} bytes from its start, which took {time}.");
     let next_step = "Read it on one rank and send it to the others with MPI_Bcast.";
-    ("Every rank reads the same file".into(), evidence, next_step.into())
+    words("Every rank reads the same file", evidence, next_step)
 }
 
 const LONGER_RUNS: &str = "Lay the file out so that each rank has long runs of it, best one block.";
 
 fn overhead(work: &FileWork) -> Words {
     let posix = work.used.mpi_io.as_ref().map(|split| split.posix).unwrap_or_default();
-    let needed = format!("the file system needed only {} of that", duration(posix));
-    let (cause, next_step) = match work.calls_beneath {
-        Some(pieces) if work.is_fragmented() => (
-            format!("MPI-IO did not merge the ranks' parts: it made {pieces} small POSIX calls"),
-            if work.has_tiny_pieces() {
-                LONGER_RUNS.into()
-            } else {
-                format!(
-                    "Force the merging: the hint romio_cb_{}=enable, or with Open MPI --mca fcoll vulcan.",
-                    verb(work)
-                )
-            },
-        ),
-        _ if work.has_large_calls() => {
-            (needed, format!("{LONGER_RUNS} If it has that already, try more aggregators with the hint cb_nodes."))
-        }
-        _ => (
-            needed,
-            "Each collective call makes the ranks meet: gather the pieces and move them in a few large calls."
-                .into(),
-        ),
+    let fragments = work.calls_beneath.filter(|_| work.is_fragmented());
+    let cause = match fragments {
+        Some(pieces) => format!("MPI-IO did not merge the ranks' parts: it made {pieces} small POSIX calls"),
+        None => format!("the file system needed only {} of that", duration(posix)),
     };
     let evidence = format!("{}, but {cause}.", calls(work, work.transfer_time()));
-    ("Collective I/O is mostly overhead".into(), evidence, next_step)
+    let verb = verb(work);
+    let next_step = match fragments {
+        Some(_) if work.has_tiny_pieces() => LONGER_RUNS,
+        Some(_) => &format!(
+            "Force the merging: the hint romio_cb_{verb}=enable, or with Open MPI --mca fcoll vulcan."
+        ),
+        None if work.has_large_calls() => {
+            &format!("{LONGER_RUNS} If it has that already, try more aggregators with the hint cb_nodes.")
+        }
+        None => {
+            "Each collective call makes the ranks meet: gather the pieces and move them in a few large calls."
+        }
+    };
+    words("Collective I/O is mostly overhead", evidence, next_step)
 }
 
 fn independent(work: &FileWork) -> Words {
@@ -131,31 +113,28 @@ fn independent(work: &FileWork) -> Words {
     );
     let verb = verb(work);
     let next_step = match (work.through_hdf5, work.has_tiny_pieces()) {
-        (true, true) => "Split the dataset along its first dimension, so that each rank has long runs, and \
-                         call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE."
-            .into(),
+        (true, true) => {
+            "Split the dataset along its first dimension, so that each rank has long runs, and \
+             call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE."
+        }
         (true, false) => {
             "Select all of a rank's parts at once, and call H5Pset_dxpl_mpio with H5FD_MPIO_COLLECTIVE."
-                .into()
         }
-        (false, true) => format!(
+        (false, true) => &format!(
             "Give each rank one block of the file, and {verb} it with one MPI_File_{verb}_at_all. Parts this \
              small stay slow if a file view only gathers them."
         ),
-        (false, false) => format!(
+        (false, false) => &format!(
             "Describe each rank's parts with MPI_File_set_view and move them in one MPI_File_{verb}_all, \
              which merges them."
         ),
     };
-    ("Independent MPI-IO could be collective".into(), evidence, next_step)
+    words("Independent MPI-IO could be collective", evidence, next_step)
 }
 
 fn random(work: &FileWork) -> Words {
-    let evidence = format!(
-        "{}; {} of them went back in the file.",
-        calls(work, work.slowest.time),
-        work.transfers.random
-    );
+    let (calls, backwards) = (calls(work, work.slowest.time), work.transfers.random);
+    let evidence = format!("{calls}; {backwards} of them went back in the file.");
     let next_step = if work.through_hdf5 {
         "Give the dataset chunks that match the order of access (H5Pset_chunk), and a cache that holds them."
     } else if work.is_mostly_read() {
@@ -163,7 +142,7 @@ fn random(work: &FileWork) -> Words {
     } else {
         "Put the records in order in memory, and write them in large blocks."
     };
-    (format!("Random {}s", verb(work)), evidence, next_step.into())
+    words(format!("Random {}s", verb(work)), evidence, next_step)
 }
 
 fn small(work: &FileWork, site: Option<&Site>) -> Words {
@@ -189,13 +168,9 @@ fn small(work: &FileWork, site: Option<&Site>) -> Words {
 }
 
 fn one_rank(work: &FileWork) -> Words {
-    let evidence = format!(
-        "Rank {} moved {} bytes, {} of the file's traffic, in {}.",
-        work.slowest.rank,
-        bytes(work.slowest.bytes),
-        percent(work.slowest_share_of_bytes()),
-        duration(work.slowest.time),
-    );
+    let (rank, size, time) = (work.slowest.rank, bytes(work.slowest.bytes), duration(work.slowest.time));
+    let share = percent(work.slowest_share_of_bytes());
+    let evidence = format!("Rank {rank} moved {size} bytes, {share} of the file's traffic, in {time}.");
     let verb = verb(work);
     let next_step = if work.through_hdf5 {
         format!("Open the file on all ranks with H5Pset_fapl_mpio, and let each {verb} its own hyperslab.")
@@ -222,5 +197,5 @@ fn straggler(work: &FileWork) -> Words {
              or locks. If nothing, check its node and the file's striping."
         )
     };
-    ("One rank lags on a shared file".into(), evidence, next_step)
+    words("One rank lags on a shared file", evidence, next_step)
 }

@@ -28,6 +28,10 @@ pub struct Worded<'a> {
 /// The title, the evidence and the next step.
 type Words = (String, String, String);
 
+fn words(title: impl Into<String>, evidence: String, next_step: impl Into<String>) -> Words {
+    (title.into(), evidence, next_step.into())
+}
+
 /// The most seconds first.
 pub fn worded<'a>(analysis: &Analysis<'a>) -> Vec<Worded<'a>> {
     let word = |finding: Finding<'a>| {
@@ -70,9 +74,6 @@ pub fn none_found(analysis: &Analysis) -> String {
     } else {
         "Run without -ios to have the communication judged too."
     };
-    format!(
-        "No findings: no known cause costs {:.0}% of the run and {} or more. {hint}",
-        LEAST_SHARE * 100.0,
-        duration(LEAST_TIME)
-    )
+    let (share, time) = (LEAST_SHARE * 100.0, duration(LEAST_TIME));
+    format!("No findings: no known cause costs {share:.0}% of the run and {time} or more. {hint}")
 }
