@@ -83,11 +83,6 @@ pub fn mbytes(rate: f64) -> String {
     format!("{:.decimals$}", rate / 1e6)
 }
 
-/// A share from 0 to 1, as a bar of at most `width` characters.
-pub fn bar(share: f64, width: usize) -> String {
-    "#".repeat((share.clamp(0.0, 1.0) * width as f64).round() as usize)
-}
-
 /// `1 rank`, `2 ranks`.
 pub fn counted(count: impl TryInto<u64> + Display + Copy, noun: &str) -> String {
     format!("{count} {noun}{}", if count.try_into().is_ok_and(|count| count == 1) { "" } else { "s" })

@@ -25,7 +25,8 @@ pub struct Chart {
     extent: (f64, f64),
     /// The style that sizes the plot.
     style: String,
-    pub shapes: Shapes,
+    /// One for each class and shade, in the order of their first use.
+    paths: Vec<((&'static str, u8), String)>,
     pub hover: Hover,
 }
 
@@ -51,11 +52,28 @@ impl Hover {
     }
 }
 
-/// One path for each class and shade, in the order of their first use.
-#[derive(Default)]
-pub struct Shapes(Vec<((&'static str, u8), String)>);
+impl Chart {
+    /// With one row, which is `columns` cells wide.
+    pub fn of_columns(label: &str, x: Axis, y: Axis, columns: f64, hover: Hover) -> Self {
+        let (extent, style) = ((columns, 1.0), "height:110px".into());
+        Self { label: label.into(), x, y, extent, style, paths: Vec::new(), hover }
+    }
 
-impl Shapes {
+    /// With a row for each band, and a height that suits their number.
+    pub fn of_ranks(label: &str, bands: Bands, x: Axis, columns: f64, most_height: usize) -> Self {
+        let hover = Hover { rows: super::display::bands(bands, "R"), empty: "No data", ..Hover::default() };
+        let style = format!("height:{}px", (bands.count() * 28).clamp(40, most_height));
+        let chart = Self::of_columns(label, x, Axis::ranks("Rank", bands), columns, hover);
+        Self { extent: (columns, rows(bands)), style, ..chart }
+    }
+
+    /// With a row and a column for each band.
+    pub fn square(label: &str, bands: Bands, titles: [&str; 2], hover: Hover) -> Self {
+        let ([x, y], side) = (titles.map(|title| Axis::ranks(title, bands)), rows(bands));
+        let style = "aspect-ratio:1".into();
+        Self { extent: (side, side), style, ..Self::of_columns(label, x, y, side, hover) }
+    }
+
     pub fn rectangle(&mut self, class: &'static str, place: [f64; 4]) {
         self.shaded(class, 1.0, place);
     }
@@ -79,34 +97,11 @@ impl Shapes {
     }
 
     fn path(&mut self, class: &'static str, shade: u8) -> &mut String {
-        let at = self.0.iter().position(|path| path.0 == (class, shade)).unwrap_or_else(|| {
-            self.0.push(((class, shade), String::new()));
-            self.0.len() - 1
+        let at = self.paths.iter().position(|path| path.0 == (class, shade)).unwrap_or_else(|| {
+            self.paths.push(((class, shade), String::new()));
+            self.paths.len() - 1
         });
-        &mut self.0[at].1
-    }
-}
-
-impl Chart {
-    /// With one row, which is `columns` cells wide.
-    pub fn of_columns(label: &str, x: Axis, y: Axis, columns: f64, hover: Hover) -> Self {
-        let (extent, style) = ((columns, 1.0), "height:110px".into());
-        Self { label: label.into(), x, y, extent, style, shapes: Shapes::default(), hover }
-    }
-
-    /// With a row for each band, and a height that suits their number.
-    pub fn of_ranks(label: &str, bands: Bands, x: Axis, columns: f64, most_height: usize) -> Self {
-        let hover = Hover { rows: super::display::bands(bands, "R"), empty: "No data", ..Hover::default() };
-        let style = format!("height:{}px", (bands.count() * 28).clamp(40, most_height));
-        let chart = Self::of_columns(label, x, Axis::ranks("Rank", bands), columns, hover);
-        Self { extent: (columns, rows(bands)), style, ..chart }
-    }
-
-    /// With a row and a column for each band.
-    pub fn square(label: &str, bands: Bands, titles: [&str; 2], hover: Hover) -> Self {
-        let ([x, y], side) = (titles.map(|title| Axis::ranks(title, bands)), rows(bands));
-        let style = "aspect-ratio:1".into();
-        Self { extent: (side, side), style, ..Self::of_columns(label, x, y, side, hover) }
+        &mut self.paths[at].1
     }
 }
 
@@ -126,7 +121,7 @@ impl Render for Chart {
                 div.y-ticks { @for (at, label) in &self.y.ticks { span style={ "top:" (length(*at)) } { (label) } } }
                 div.plot style=(self.style) {
                     svg viewBox=(view) preserveAspectRatio="none" role="img" aria-label=(self.label) {
-                        @for ((class, shade), path) in &self.shapes.0 {
+                        @for ((class, shade), path) in &self.paths {
                             @let opacity = f64::from(*shade) / SHADES;
                             path class=(class) fill-opacity=[(opacity < 1.0).then_some(opacity)] d=(path) {}
                         }

@@ -64,7 +64,7 @@ fn size_chart(title: &str, class: &'static str, sizes: &SizeCounts, entries: usi
     let (label, y) = (format!("{title} by size"), Axis::counts("Count", top));
     let mut chart = Chart::of_columns(&label, x, y, entries as f64, hover);
     for (entry, &count) in sizes.0.iter().enumerate().filter(|entry| *entry.1 > 0) {
-        chart.shapes.rectangle(class, bar(entry as f64 + 0.08, 0.84, ratio(count, top)));
+        chart.rectangle(class, bar(entry as f64 + 0.08, 0.84, ratio(count, top)));
         chart.hover.set(0, entry, [display::count(count), percent(ratio(count, transfers(sizes)))]);
     }
     chart
@@ -112,9 +112,9 @@ fn latency_chart(class: &'static str, histogram: &BTreeMap<usize, LatencyBin>, b
     let mut chart = Chart::of_columns(label, x, Axis::shares("Share", top), bins.len() as f64, hover);
     for (bin, figures) in histogram {
         let column = bin - bins.start;
-        chart.shapes.rectangle("compute", bar(column as f64 + 0.08, 0.42, figures.call_share / top));
+        chart.rectangle("compute", bar(column as f64 + 0.08, 0.42, figures.call_share / top));
         let height = figures.time_share / top;
-        chart.shapes.rectangle(class, [column as f64 + 0.5, 1.0 - height, 0.42, height]);
+        chart.rectangle(class, [column as f64 + 0.5, 1.0 - height, 0.42, height]);
         let values =
             [display::count(figures.calls), percent(figures.call_share), percent(figures.time_share)];
         chart.hover.set(0, column, values);

@@ -67,7 +67,7 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
     let mut chart = Chart::square(label, bands, ["Receiving rank", "Sending rank"], hover);
     for (&(row, column), cell) in &cells {
         let Traffic { messages, bytes } = cell.traffic;
-        chart.shapes.shaded("comm", strength(bytes), [column as f64, row as f64, 1.0, 1.0]);
+        chart.shaded("comm", strength(bytes), [column as f64, row as f64, 1.0, 1.0]);
         let values = [display::size(bytes), display::count(messages), percent(cell.on_node_share())];
         chart.hover.set(row, column, values);
     }
@@ -76,8 +76,8 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
     let has_boundaries = (1..=MOST_BOUNDARIES).contains(&starts.len());
     for start in starts.iter().filter(|_| has_boundaries) {
         let at = f64::from(start.0) / f64::from(bands.width);
-        chart.shapes.line("line boundary", [(at, 0.0), (at, side)]);
-        chart.shapes.line("line boundary", [(0.0, at), (side, at)]);
+        chart.line("line boundary", [(at, 0.0), (at, side)]);
+        chart.line("line boundary", [(0.0, at), (side, at)]);
     }
     let key = html! {
         @if is_logarithmic {

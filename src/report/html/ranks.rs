@@ -52,7 +52,7 @@ fn stacked(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts:
         let (times, shares, mut left) = (mean.parts(), mean.shares(), 0.0);
         for part in parts {
             let width = share(times[part.at], analysis.summary.wall);
-            chart.shapes.rectangle(part.class, [left, row as f64 + gap, width, 1.0 - 2.0 * gap]);
+            chart.rectangle(part.class, [left, row as f64 + gap, width, 1.0 - 2.0 * gap]);
             left += width;
         }
         let value = |part: &Part| format!("{} ({})", display::time(times[part.at]), percent(shares[part.at]));
@@ -69,7 +69,7 @@ fn extremes(analysis: &Analysis, bands: Bands, times: &[Option<BandTime>], parts
         let Some(BandTime { most, .. }) = band else { continue };
         for part in parts {
             let left = share(most[part.at].1, analysis.summary.wall) * (1.0 - MARK);
-            chart.shapes.rectangle(part.class, [left, row as f64, MARK, 1.0]);
+            chart.rectangle(part.class, [left, row as f64, MARK, 1.0]);
         }
         let value = |(rank, time)| format!("{} on rank {rank}", display::time(time));
         chart.hover.set(row, 0, parts.iter().map(|part| value(most[part.at])));

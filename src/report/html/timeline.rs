@@ -65,7 +65,7 @@ fn average(grid: Grid, summed: &[Bin], parts: &[Part]) -> Chart {
         let (shares, mut top) = (bin.split.shares(), 1.0);
         for part in parts.iter().rev() {
             top -= shares[part.at];
-            chart.shapes.rectangle(part.class, [column as f64, top, 1.0, shares[part.at]]);
+            chart.rectangle(part.class, [column as f64, top, 1.0, shares[part.at]]);
         }
         let shares = parts.iter().map(|part| percent(shares[part.at]));
         chart.hover.set(0, column, shares.chain(volumes().map(|(_, bytes)| display::size(bytes(bin)))));
@@ -83,7 +83,7 @@ fn heat_map(timelines: &Timelines, part: Part, top: f64) -> Chart {
         for (column, bin) in bins.iter().enumerate().filter(|(_, bin)| bin.split.wall > Nanos(0)) {
             let (share, place) = (bin.split.shares()[part.at], [column as f64, row as f64, 1.0, 1.0]);
             if share > top * FAINTEST {
-                chart.shapes.shaded(part.class, share / top, place);
+                chart.shaded(part.class, share / top, place);
             }
             chart.hover.set(row, column, [percent(share), display::size(bytes(bin))]);
         }

@@ -5,11 +5,11 @@ use crate::analysis::remarks::Remark;
 use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Bytes, Mode};
 use crate::report::findings::tcp_wording;
-use crate::report::format::{self, bar, counted, duration, mbytes, percent};
+use crate::report::format::{self, counted, duration, mbytes, percent};
 use crate::report::page::Page;
 use crate::report::table::Table;
 
-const BAR_WIDTH: usize = 40;
+const BAR_WIDTH: f64 = 40.0;
 /// Where the average rank ran for less of the wall time, the averages visibly do not add up to it.
 const EVEN_WALL_SHARE: f64 = 0.95;
 
@@ -59,9 +59,8 @@ fn times(analysis: &Analysis, page: &Page) -> Table {
     if summary.mean.wall.seconds() < EVEN_WALL_SHARE * summary.wall.seconds() {
         table.row(["Average rank's wall time", &seconds(summary.mean.wall)]);
     }
-    let mut row = |label: &str, time, share| {
-        table.row([label, &seconds(time), &percent(share), &bar(share, BAR_WIDTH)])
-    };
+    let bar = |share: f64| "#".repeat((share.clamp(0.0, 1.0) * BAR_WIDTH).round() as usize);
+    let mut row = |label: &str, time, share| table.row([label, &seconds(time), &percent(share), &bar(share)]);
     let [compute, comm, io] = summary.mean.shares();
     if analysis.profile.run.mode.records_communication() {
         row("Average computation time", summary.mean.compute, compute);
@@ -100,13 +99,14 @@ fn volumes(analysis: &Analysis) -> Table {
 }
 
 pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
+    let summed =
+        |most| format!("Up to {most} threads a rank made calls, and their times are summed over threads.");
     match *remark {
-        Remark::PartlyProfiled(ref ranks) => format!(
-            "Only {} of {} ran under mpiprof, and all figures cover only {}.",
-            format::ranks(ranks),
-            analysis.profile.run.size,
-            if ranks.len() == 1 { "that rank" } else { "those" }
-        ),
+        Remark::PartlyProfiled(ref ranks) => {
+            let those = if ranks.len() == 1 { "that rank" } else { "those" };
+            let (ranks, size) = (format::ranks(ranks), analysis.profile.run.size);
+            format!("Only {ranks} of {size} ran under mpiprof, and all figures cover only {those}.")
+        }
         Remark::Incomplete => super::incomplete::remark(analysis),
         Remark::MixedModes => mixed_modes(&analysis.coverage),
         Remark::Tcp(remark) => tcp_wording(remark).0.into(),
@@ -123,17 +123,12 @@ pub fn wording(remark: &Remark, analysis: &Analysis) -> String {
         Remark::BarriersAdded => {
             "-cblk put a barrier before each blocking collective, which changes the timing.".into()
         }
-        Remark::Threads { most, scaled_ranks } => {
-            let summed =
-                format!("Up to {most} threads a rank made calls, and their times are summed over threads.");
-            match scaled_ranks {
-                0 => summed,
-                _ => format!(
-                    "{summed} On {} the sum passes the wall time, so communication and I/O are scaled to fit it.",
-                    counted(scaled_ranks, "rank")
-                ),
-            }
-        }
+        Remark::Threads { most, scaled_ranks: 0 } => summed(most),
+        Remark::Threads { most, scaled_ranks } => format!(
+            "{} On {} the sum passes the wall time, so communication and I/O are scaled to fit it.",
+            summed(most),
+            counted(scaled_ranks, "rank")
+        ),
         Remark::Paused(time) => {
             let time = duration(time);
             format!("MPI_Pcontrol paused recording for up to {time}, which is not in the wall time.")
