@@ -9,9 +9,9 @@ use std::fmt::Write;
 use maud::{Markup, PreEscaped, Render, html};
 use serde::Serialize;
 
+use super::Bands;
 use super::axis::{Axis, plain};
 use super::display::Part;
-use crate::analysis::bands::Bands;
 
 /// The steps from pale to full colour in a heat map.
 const SHADES: f64 = 20.0;

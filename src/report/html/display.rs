@@ -1,11 +1,6 @@
 //! Figures as the page shows them: shorter than in the text report, and with their units.
 
-use maud::{Markup, html};
-
-use crate::analysis::Analysis;
-use crate::analysis::bands::Bands;
-use crate::profile::{Bytes, Nanos};
-use crate::report::format;
+use super::{Analysis, Bands, Bytes, Markup, Nanos, format, html};
 
 /// Users' text, with control characters spelled out. It is longer than any path, and bounds the page.
 pub fn text(text: &str) -> String {

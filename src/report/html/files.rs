@@ -1,15 +1,10 @@
 //! The costliest files layer by layer, and all of them as a table.
 
-use maud::{Markup, html};
-
-use super::display;
 use super::table::{bar, table};
-use crate::analysis::Analysis;
+use super::{Analysis, Cell, Markup, Nanos, display, format, html, percent};
 use crate::analysis::arithmetic::share;
 use crate::analysis::files::{Family, LayerUse, MpiIoSplit};
-use crate::profile::{Layer, Nanos};
-use crate::report::cell::Cell;
-use crate::report::format::{self, percent};
+use crate::profile::Layer;
 use crate::report::sections::files::{caption, figures};
 
 const MOST_PICTURED: usize = 6;

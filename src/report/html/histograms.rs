@@ -4,17 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use maud::{Markup, html};
-
-use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend};
-use super::display;
-use crate::analysis::Analysis;
+use super::{Analysis, Axis, Bytes, Markup, Nanos, display, html, percent};
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::functions::{size_range, transfers};
 use crate::analysis::latency::{self, BINS_PER_DECADE, LatencyBin};
-use crate::profile::{Bytes, Nanos, SizeCounts};
-use crate::report::format::percent;
+use crate::profile::SizeCounts;
 use crate::report::sections::places::colour;
 
 const MOST_FUNCTIONS: usize = 6;

@@ -1,14 +1,8 @@
 //! What carried the messages, and what the ranks and the nodes used.
 
-use maud::{Markup, html};
-
-use super::opening::tile;
 use super::table::{MOST_ROWS, table};
-use super::{display, facts, notices};
-use crate::analysis::Analysis;
+use super::{Analysis, Cell, Markup, display, facts, html, notices, percent, tile};
 use crate::analysis::rank_tables::RankColumn;
-use crate::report::cell::Cell;
-use crate::report::format::percent;
 use crate::report::sections::{network, resources};
 
 pub fn network(analysis: &Analysis) -> Option<Markup> {

@@ -1,17 +1,11 @@
 //! Who sends to whom.
 
-use maud::{Markup, html};
-
 use super::chart::{Chart, Hover, figure, legend, ramp, rows};
-use super::display;
-use super::table::table;
-use crate::analysis::Analysis;
-use crate::analysis::bands::{Bands, node_starts};
+use super::{Analysis, Bands, Bytes, Cell, Markup, display, html, percent, table};
+use crate::analysis::bands::node_starts;
 use crate::analysis::matrix::matrix;
 use crate::analysis::messages::Messages;
-use crate::profile::{Bytes, Profile, Traffic};
-use crate::report::cell::Cell;
-use crate::report::format::percent;
+use crate::profile::{Profile, Traffic};
 use crate::report::sections::communication::neighbours;
 
 /// More lines would hide the cells.

@@ -22,7 +22,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
+use self::axis::Axis;
+use self::table::table;
+use super::cell::Cell;
+use super::format::{self, percent};
 use crate::analysis::Analysis;
+use crate::analysis::bands::Bands;
+use crate::profile::{Bytes, Nanos};
 
 const STYLE: &str = concat!(
     include_str!("page.css"),
@@ -54,11 +60,6 @@ const SECTIONS: [(&str, &str, Section); 13] = [
 
 /// Writes the page, in one piece.
 pub fn write(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(page(analysis).0.as_bytes())?;
-    out.flush()
-}
-
-fn page(analysis: &Analysis) -> Markup {
     let sections: Vec<_> = SECTIONS
         .iter()
         .filter_map(|(anchor, title, render)| Some((anchor, title, render(analysis)?)))
@@ -68,7 +69,7 @@ fn page(analysis: &Analysis) -> Markup {
          base-uri 'none'; form-action 'none'",
         BASE64_STANDARD.encode(Sha256::digest(SCRIPT))
     );
-    html! {
+    let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -99,12 +100,18 @@ fn page(analysis: &Analysis) -> Markup {
                 script type="module" { (PreEscaped(SCRIPT)) }
             }
         }
-    }
+    };
+    out.write_all(page.0.as_bytes())?;
+    out.flush()
 }
 
 /// Labels beside their values, which may hold users' text.
 fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
     html! { dl.facts { @for (label, value) in facts { dt { (label) } dd { (display::text(&value)) } } } }
+}
+
+fn tile(label: &str, value: &str, detail: &str) -> Markup {
+    html! { div { dt { (label) } dd { b { (value) } small { (detail) } } } }
 }
 
 /// Sentences that deserve attention.

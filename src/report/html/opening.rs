@@ -1,12 +1,8 @@
 //! What run this is, the verdict on it and the split of its time.
 
-use maud::{Markup, html};
-
 use super::chart::length;
-use super::{display, facts, notices};
-use crate::analysis::Analysis;
+use super::{Analysis, Markup, display, facts, format, html, notices, percent, tile};
 use crate::report::findings::{Worded, none_found, worded};
-use crate::report::format::{self, percent};
 use crate::report::sections::incomplete::{self, MOST_LINES};
 use crate::report::sections::summary;
 
@@ -89,10 +85,6 @@ fn split(analysis: &Analysis) -> Markup {
             }
         }
     }
-}
-
-pub fn tile(label: &str, value: &str, detail: &str) -> Markup {
-    html! { div { dt { (label) } dd { b { (value) } small { (detail) } } } }
 }
 
 fn volumes(analysis: &Analysis) -> Markup {

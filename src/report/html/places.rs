@@ -2,15 +2,9 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
-
-use super::display;
-use super::table::table;
-use crate::analysis::places;
-use crate::analysis::{Analysis, Group};
+use super::{Analysis, Cell, Markup, display, format, html, table};
+use crate::analysis::{Group, places};
 use crate::profile::Site;
-use crate::report::cell::Cell;
-use crate::report::format::{self, caller};
 use crate::report::sections::functions::calls;
 use crate::report::sections::places::{colour, communicator_row, region_row, site_costs};
 
@@ -70,8 +64,8 @@ fn path(site: &Site) -> Markup {
     let Some((first, callers)) = site.frames.split_first() else { return html! { (format::OTHER_SITES) } };
     html! {
         span.name title=(display::name(if first.file.is_empty() { &first.module } else { &first.file })) {
-            (display::name(&caller(first)))
-            @for frame in callers { small { "from " (display::name(&caller(frame))) } }
+            (display::name(&format::caller(first)))
+            @for frame in callers { small { "from " (display::name(&format::caller(frame))) } }
         }
     }
 }

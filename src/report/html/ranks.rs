@@ -1,18 +1,12 @@
 //! Each rank's time, and how even it is.
 
-use maud::{Markup, html};
-
-use super::axis::Axis;
 use super::chart::{Chart, figure, legend_of};
 use super::display::{self, Part};
-use super::opening::tile;
 use super::table::{MOST_ROWS, see_csv, table};
-use crate::analysis::Analysis;
+use super::{Analysis, Axis, Bands, Cell, Markup, format, html, percent, tile};
 use crate::analysis::arithmetic::share;
 use crate::analysis::balance::{Balance, POOR_EFFICIENCY};
-use crate::analysis::bands::{self, BandTime, Bands};
-use crate::report::cell::Cell;
-use crate::report::format::{self, percent};
+use crate::analysis::bands::{self, BandTime};
 use crate::report::sections::communication;
 
 const MOST_HEIGHT: usize = 384;

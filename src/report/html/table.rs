@@ -1,11 +1,7 @@
 //! Tables that `page.js` can sort, by the exact value behind each rounded one.
 
-use maud::{Markup, html};
-
 use super::chart::length;
-use super::display;
-use crate::report::cell::Cell;
-use crate::report::format::percent;
+use super::{Cell, Markup, display, html, percent};
 
 /// The most rows in a table.
 pub const MOST_ROWS: usize = 200;

@@ -1,15 +1,10 @@
 //! The run's phases: the average rank, and then every rank as a heat map.
 
-use maud::{Markup, html};
-
-use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend_of, ramp};
 use super::display::{self, Part};
-use crate::analysis::Analysis;
+use super::{Analysis, Axis, Bytes, Markup, Nanos, html, percent};
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::timeline::{Bin, Grid, Timelines};
-use crate::profile::{Bytes, Nanos};
-use crate::report::format::percent;
 
 const MOST_HEIGHT: usize = 256;
 /// A heat map's full colour stands for the first of these that no cell passes.

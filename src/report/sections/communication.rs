@@ -1,14 +1,10 @@
 //! Who waits for whom, and who sends to whom.
 
-use super::note_rest;
+use super::{Analysis, Cell, Page, Row, Table, counted, duration, format, note_rest, percent};
 use crate::analysis::balance::{Balance, POOR_EFFICIENCY};
 use crate::analysis::rank_tables::RankColumn;
-use crate::analysis::{Analysis, functions, messages};
+use crate::analysis::{functions, messages};
 use crate::profile::{Nanos, Traffic};
-use crate::report::cell::{Cell, Row};
-use crate::report::format::{self, counted, duration, percent};
-use crate::report::page::Page;
-use crate::report::table::Table;
 
 const MOST_PAIRS: usize = 10;
 

@@ -1,12 +1,7 @@
 //! The files that cost most, and the split of MPI-IO time.
 
-use super::note_rest;
-use crate::analysis::Analysis;
+use super::{Analysis, Cell, Page, Row, Table, counted, format, note_rest, percent};
 use crate::analysis::files::{Family, LayerUse, MpiIoSplit};
-use crate::report::cell::{Cell, Row};
-use crate::report::format::{self, counted, percent};
-use crate::report::page::Page;
-use crate::report::table::Table;
 
 const MOST_FAMILIES: usize = 15;
 

@@ -1,9 +1,8 @@
 //! The section that opens the report.
 
 use super::summary::{split, wording};
-use crate::analysis::Analysis;
+use super::{Analysis, Page};
 use crate::report::findings::{none_found, worded};
-use crate::report::page::Page;
 
 pub fn render(analysis: &Analysis, page: &mut Page) {
     page.paragraph(&format!("{}.", split(analysis)));

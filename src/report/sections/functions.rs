@@ -1,13 +1,8 @@
 //! The sections on functions over all ranks.
 
-use super::note_threads;
-use crate::analysis::Analysis;
+use super::{Analysis, Bytes, Cell, Page, Row, Table, format, note_threads};
 use crate::analysis::functions::{self, FunctionFigures, Latency};
-use crate::profile::{Bytes, SizeCounts, Tag, Tally};
-use crate::report::cell::{Cell, Row};
-use crate::report::format::{self};
-use crate::report::page::Page;
-use crate::report::table::Table;
+use crate::profile::{SizeCounts, Tag, Tally};
 
 const NO_CALLS: &str = "No call was recorded.";
 

@@ -1,10 +1,8 @@
 //! How a run that did not finish ended, and where its ranks were.
 
-use crate::analysis::Analysis;
+use super::{Analysis, Page, duration, format};
 use crate::analysis::incomplete::{Incomplete, Relation, Stuck};
 use crate::profile::{Ending, Function, Nanos, WorldRank};
-use crate::report::format::{self, duration};
-use crate::report::page::Page;
 
 pub const MOST_LINES: usize = 40;
 const OPEN_CALLS: &str = "The time of a call that never returned counts in its rank's communication or I/O time, but not in the \

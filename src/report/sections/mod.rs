@@ -12,10 +12,13 @@ pub(super) mod resources;
 pub(super) mod summary;
 mod timeline;
 
+use super::cell::{Cell, Row};
+use super::format::{self, counted, duration, percent};
 use super::page::Page;
+use super::table::Table;
 use crate::analysis::Analysis;
 use crate::analysis::rank_tables::Measure::{BytesIn, BytesOut, Calls, Time};
-use crate::profile::Mode;
+use crate::profile::{Bytes, Mode};
 
 /// A renderer that writes nothing leaves its section out, title and all.
 type Renderer = fn(&Analysis, &mut Page);

@@ -1,13 +1,10 @@
 //! The section on the network.
 
-use crate::analysis::Analysis;
+use super::{Analysis, Bytes, Page, Table, counted, percent};
 use crate::analysis::network::{Network, Route, Transport};
 use crate::analysis::placement::Reordering;
-use crate::profile::Bytes;
 use crate::report::findings::tcp_wording;
-use crate::report::format::{bytes, counted, percent};
-use crate::report::page::Page;
-use crate::report::table::Table;
+use crate::report::format::bytes;
 
 pub fn render(analysis: &Analysis, page: &mut Page) {
     facts(analysis).iter().for_each(|(label, value)| page.field(label, value));

@@ -2,12 +2,10 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::note_threads;
-use crate::analysis::Analysis;
+use super::{Analysis, Cell, Page, note_threads};
 use crate::analysis::rank_tables::{self, Measure, RankColumn, Unit};
-use crate::report::cell::Cell;
 use crate::report::format::{shortened, visible};
-use crate::report::page::{Page, ROOM};
+use crate::report::page::ROOM;
 use crate::report::table::GAP;
 
 /// Fits `Minimum`, and every rank that a profile may have.

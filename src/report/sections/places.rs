@@ -1,13 +1,8 @@
 //! Call sites, communicators and regions.
 
-use super::{note_rest, note_threads};
-use crate::analysis::Analysis;
+use super::{Analysis, Cell, Page, Row, Table, format, note_rest, note_threads};
 use crate::analysis::places::{self, Costed};
 use crate::profile::{Communicator, Function, Region, Site, Spread};
-use crate::report::cell::{Cell, Row};
-use crate::report::format::{self, caller};
-use crate::report::page::Page;
-use crate::report::table::Table;
 
 const MOST_SITES: usize = 20;
 const MOST_COMMUNICATORS: usize = 10;
@@ -53,7 +48,7 @@ pub fn sites(analysis: &Analysis, page: &mut Page) {
         row.push(("Call", Cell::Text(format::call(analysis.profile, costed.item))));
         table.headed_row(row, page.decimals);
         for frame in costed.item.frames.iter().skip(1) {
-            table.row(blanks.iter().copied().chain([&*format!("  from {}", caller(frame))]));
+            table.row(blanks.iter().copied().chain([&*format!("  from {}", format::caller(frame))]));
         }
     }
     table.wrap("Call");

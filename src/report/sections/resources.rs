@@ -1,13 +1,9 @@
 //! The section on what the ranks and the nodes used.
 
-use crate::analysis::Analysis;
+use super::{Analysis, Cell, Page, Table, counted, format};
 use crate::analysis::binding::{BindingRemark, Fault, Occupancy};
 use crate::analysis::rank_tables::RankColumn;
-use crate::report::cell::Cell;
 use crate::report::findings::other_nodes;
-use crate::report::format::{self, counted};
-use crate::report::page::Page;
-use crate::report::table::Table;
 
 pub fn render(analysis: &Analysis, page: &mut Page) {
     let used = analysis.resources();

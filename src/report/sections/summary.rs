@@ -1,13 +1,10 @@
 //! The summary of the run.
 
+use super::{Analysis, Bytes, Mode, Page, Table, counted, duration, format, percent};
+use crate::analysis::RankSet;
 use crate::analysis::coverage::Coverage;
 use crate::analysis::remarks::Remark;
-use crate::analysis::{Analysis, RankSet};
-use crate::profile::{Bytes, Mode};
 use crate::report::findings::tcp_wording;
-use crate::report::format::{self, counted, duration, mbytes, percent};
-use crate::report::page::Page;
-use crate::report::table::Table;
 
 const BAR_WIDTH: f64 = 40.0;
 /// Where the average rank ran for less of the wall time, the averages visibly do not add up to it.
@@ -85,7 +82,7 @@ fn volumes(analysis: &Analysis) -> Table {
     let summary = &analysis.summary;
     let mut table = Table::of(&["All ranks"], &["Bytes", "", "Mbytes/sec"], &[""]);
     let mut row = |label: &str, bytes: Bytes, rate, by: &str| {
-        table.row([label, &bytes.0.to_string(), &format::bytes(bytes), &mbytes(rate), by]);
+        table.row([label, &bytes.0.to_string(), &format::bytes(bytes), &format::mbytes(rate), by]);
     };
     if analysis.profile.run.mode.records_communication() {
         row("Messages sent", summary.sent.bytes, summary.sent.rate(), "");

@@ -1,11 +1,8 @@
 //! The run's phases, as a chart of the average rank.
 
-use crate::analysis::Analysis;
+use super::{Analysis, Bytes, Page, duration, format};
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::timeline::{Bin, Timelines};
-use crate::profile::Bytes;
-use crate::report::format::{self, duration};
-use crate::report::page::Page;
 
 const HEIGHT: usize = 10;
 const CHART_WIDTH: usize = 100;
