@@ -15,13 +15,6 @@ pub const OTHER_SITES: &str = "(other sites)";
 #[derive(Clone, Copy)]
 pub struct Seconds(pub Nanos, pub u32);
 
-impl Seconds {
-    /// The decimals that suit the times of a run this long.
-    pub fn decimals_for(wall: Nanos) -> u32 {
-        if wall.seconds() < 10.0 { 6 } else { 3 }
-    }
-}
-
 impl Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -88,11 +81,6 @@ pub fn percent(share: f64) -> String {
 pub fn mbytes(rate: f64) -> String {
     let decimals = if rate > 0.0 { if rate < 1e6 { 3 } else { 1 } } else { 0 };
     format!("{:.decimals$}", rate / 1e6)
-}
-
-/// A share from 0 to 1, as a bar of at most `width` characters.
-pub fn bar(share: f64, width: usize) -> String {
-    "#".repeat((share.clamp(0.0, 1.0) * width as f64).round() as usize)
 }
 
 /// `1 rank`, `2 ranks`.

@@ -1,17 +1,11 @@
 //! Who sends to whom.
 
-use maud::{Markup, html};
-
-use super::axis::Axis;
 use super::chart::{Chart, Hover, figure, legend, ramp, rows};
-use super::display;
-use super::table::{Cell, table};
-use crate::analysis::Analysis;
-use crate::analysis::bands::{Bands, node_starts};
+use super::{Analysis, Bands, Bytes, Cell, Markup, display, html, percent, table};
+use crate::analysis::bands::node_starts;
 use crate::analysis::matrix::matrix;
 use crate::analysis::messages::Messages;
-use crate::profile::{Bytes, Profile, Traffic};
-use crate::report::format::percent;
+use crate::profile::{Profile, Traffic};
 use crate::report::sections::communication::neighbours;
 
 /// More lines would hide the cells.
@@ -23,11 +17,8 @@ pub fn render(analysis: &Analysis) -> Option<Markup> {
     let (profile, messages) = (analysis.profile, analysis.messages());
     let bands = Bands::of(profile, Bands::MOST);
     let amount = |traffic: Traffic| {
-        format!(
-            "{} ({})",
-            display::counted(traffic.messages, "point-to-point message"),
-            display::size(traffic.bytes)
-        )
+        let count = display::counted(traffic.messages, "point-to-point message");
+        format!("{count} ({})", display::size(traffic.bytes))
     };
     let pairs =
         html! { @if let Some(table) = heaviest(messages) { (figure("The heaviest pairs", "", table)) } };
@@ -63,37 +54,24 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
         [bytes, least, most] if is_logarithmic => 0.1 + 0.9 * (bytes / least).ln() / (most / least).ln(),
         [bytes, _, most] => bytes / most,
     };
-    let mut chart = Chart {
-        label: "Bytes sent from each rank to each other".into(),
-        x: Axis::ranks("Receiving rank", bands),
-        y: Axis::ranks("Sending rank", bands),
-        extent: (side, side),
-        style: "aspect-ratio:1".into(),
-        hover: Hover {
-            rows: display::bands(bands, "From r"),
-            columns: display::bands(bands, "to r"),
-            names: vec!["Bytes", "Messages", "On-node"],
-            empty: "No message recorded",
-            ..Hover::default()
-        },
-        ..Chart::default()
-    };
+    let names = ["Bytes", "Messages", "On-node"];
+    let mut hover = Hover::new(display::bands(bands, "to r"), &names, "No message recorded");
+    hover.rows = display::bands(bands, "From r");
+    let label = "Bytes sent from each rank to each other";
+    let mut chart = Chart::square(label, bands, ["Receiving rank", "Sending rank"], hover);
     for (&(row, column), cell) in &cells {
         let Traffic { messages, bytes } = cell.traffic;
-        chart.shapes.shaded("comm", strength(bytes), [column as f64, row as f64, 1.0, 1.0]);
-        chart.hover.set(
-            row,
-            column,
-            [display::size(bytes), display::count(messages), percent(cell.on_node_share())],
-        );
+        chart.shaded("comm", strength(bytes), [column as f64, row as f64, 1.0, 1.0]);
+        let values = [display::size(bytes), display::count(messages), percent(cell.on_node_share())];
+        chart.hover.set(row, column, values);
     }
     let mut starts = node_starts(profile);
     starts.retain(|&rank| bands.band_of(rank).is_some());
     let has_boundaries = (1..=MOST_BOUNDARIES).contains(&starts.len());
     for start in starts.iter().filter(|_| has_boundaries) {
         let at = f64::from(start.0) / f64::from(bands.width);
-        chart.shapes.line("line boundary", [(at, 0.0), (at, side)]);
-        chart.shapes.line("line boundary", [(0.0, at), (side, at)]);
+        chart.line("line boundary", [(at, 0.0), (at, side)]);
+        chart.line("line boundary", [(0.0, at), (side, at)]);
     }
     let key = html! {
         @if is_logarithmic {
@@ -110,12 +88,12 @@ fn picture(profile: &Profile, bands: Bands, title: &str) -> Markup {
 fn heaviest(messages: &Messages) -> Option<Markup> {
     let rows = messages.heaviest.iter().map(|(pair, share)| {
         [
-            ("From", Cell::rank(pair.source)),
-            ("To", Cell::rank(pair.destination)),
-            ("Bytes", Cell::size(pair.traffic.bytes)),
-            ("Share", Cell::percent(*share)),
-            ("Messages", Cell::count(pair.traffic.messages)),
-            ("Mean size", Cell::size(pair.mean_size())),
+            ("From", Cell::Rank(pair.source)),
+            ("To", Cell::Rank(pair.destination)),
+            ("Bytes", Cell::Size(pair.traffic.bytes)),
+            ("Share", Cell::Percent(*share)),
+            ("Messages", Cell::Count(pair.traffic.messages)),
+            ("Mean size", Cell::Size(pair.mean_size())),
         ]
     });
     table(rows, "messages")
