@@ -8,7 +8,8 @@ use clap::Subcommand as _;
 
 use super::launch::{Launch, USAGE};
 use super::subcommands::Subcommand;
-use crate::counters::settings::{OPTIONS, SPAWNED_SWITCH, Settings};
+use crate::counters::Settings;
+use crate::counters::settings::{OPTIONS, SPAWNED_SWITCH};
 use crate::publish::shown;
 
 pub enum Request {

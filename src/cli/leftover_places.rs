@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::counters::Settings;
 use crate::counters::places::USUAL_SCRATCH;
-use crate::counters::settings::Settings;
 use crate::live::leftovers;
 use crate::process::variable;
 use crate::publish::{cause, path_of, shown};

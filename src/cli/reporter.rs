@@ -11,10 +11,9 @@ use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal,
 
 use super::outcome::{AlreadyTold, Outcome, complain};
 use super::rescue_folder::{Listing, publish_in_place};
-use crate::counters::Description;
 use crate::counters::layout::VERSION;
 use crate::counters::places::RUNNING;
-use crate::counters::stream::{self, Task};
+use crate::counters::{Description, Task, stream};
 use crate::live::{Assembly, Counters, Job, Observation, Symbols, leftovers, read_frame};
 use crate::profile::Nanos;
 use crate::publish::{Destination, in_turn, path_of};

@@ -13,6 +13,9 @@ mod terms;
 mod units;
 
 pub use description::*;
+pub use layout::*;
 pub use machine::*;
+pub use settings::{PathBytes, Settings, joined};
+pub use stream::Task;
 pub use terms::*;
 pub use units::*;

@@ -2,8 +2,10 @@
 
 use chrono::{DateTime, Local};
 
-use crate::counters::layout::{CorrectionRecord, Header, Id, Label, Record, RecordKind, ThreadRecord};
-use crate::counters::{Closing, Description, Fate, checksum};
+use crate::counters::{
+    Closing, CorrectionRecord, Description, Fate, Header, Id, Label, Record, RecordKind, ThreadRecord,
+    checksum,
+};
 use crate::profile::{Bytes, Nanos, RankCost, Run, Spread, text_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]

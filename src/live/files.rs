@@ -1,7 +1,7 @@
 //! Makes a rank's file rows from its threads' records.
 
 use super::counters::{Counters, Damage};
-use crate::counters::layout::{Counter, Direction, FileRecord, Manner, Op, Step, TransferRecord};
+use crate::counters::{Counter, Direction, FileRecord, Manner, Op, Step, TransferRecord};
 use crate::profile::{Beneath, Bytes, FileCounts, FileUse, Layer, RankCost, Transfers};
 
 /// By `FileLayer`: the profile's layer, and whether the calls served MPI-IO.

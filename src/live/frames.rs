@@ -2,7 +2,8 @@
 
 use std::io::{self, ErrorKind, Read};
 
-use crate::counters::stream::{self, PREFIX_SIZE};
+use crate::counters::stream;
+use crate::counters::stream::PREFIX_SIZE;
 
 /// Whether the next frame holds counters, and its bytes: those with their prefix, any other without.
 /// `None` at the [`stream::END`].

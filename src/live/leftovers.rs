@@ -10,9 +10,8 @@ use std::time::Duration;
 
 use super::counters::{Counters, Damage, Observation};
 use super::symbols::Symbols;
-use crate::counters::layout::Header;
-use crate::counters::places::{self, COLLECTED, COUNTERS, RESCUE_FOLDER_PREFIX, RESCUED, RUNNING, WAITING};
-use crate::counters::{Description, Fate, Nanos};
+use crate::counters::places::{COLLECTED, COUNTERS, RESCUE_FOLDER_PREFIX, RESCUED, RUNNING, WAITING};
+use crate::counters::{Description, Fate, Header, Nanos, places};
 use crate::process::{self, user_id};
 
 pub const KEPT_FOR: Duration = Duration::from_secs(places::KEPT_FOR_SECONDS);

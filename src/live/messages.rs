@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::counters::Counters;
-use crate::counters::layout::{Counter, PeerRecord};
+use crate::counters::{Counter, PeerRecord};
 use crate::profile::{Bytes, Traffic, WorldRank};
 
 /// The message matrix holds about this many pairs, so that an all-to-all pattern cannot make a

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::counters::{Counters, Damage, Observation, run_of};
 use super::symbols::Symbols;
-use crate::counters::Fate;
-use crate::counters::layout::{CommunicatorRecord, FileRecord, Op, RegionRecord, ThreadRecord};
+use crate::counters::{CommunicatorRecord, Fate, FileRecord, Op, RegionRecord, ThreadRecord};
 use crate::profile::merge::upsert;
 use crate::profile::{
     Bytes, Communicator, Function, FunctionId, Nanos, Node, Profile, Rank, Region, Spread, Tally,

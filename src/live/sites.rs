@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::counters::{Counters, Damage};
 use super::symbols::{Module, Symbols};
-use crate::counters::layout::{Counter, FrameRecord, FunctionRecord, Id, ModuleRecord, SiteRecord};
+use crate::counters::{Counter, FrameRecord, FunctionRecord, Id, ModuleRecord, SiteRecord};
 use crate::profile::merge::upsert;
 use crate::profile::{Bytes, Frame, Function, FunctionId, Site, Spread, Tag, Tally};
 

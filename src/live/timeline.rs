@@ -1,7 +1,7 @@
 //! Joins the timelines of a rank's threads.
 
 use super::counters::Counters;
-use crate::counters::layout::{Class, Counter, ThreadRecord};
+use crate::counters::{Class, Counter, ThreadRecord};
 use crate::profile::{Bytes, Function, Nanos, Tally, Timeline};
 
 /// Communication ticks, I/O ticks, communication bytes and I/O bytes.

@@ -3,8 +3,7 @@
 use super::counters::{Counters, Observation};
 use super::sites::FunctionIds;
 use super::symbols::Symbols;
-use crate::counters::Fate;
-use crate::counters::layout::{SiteRecord, ThreadRecord};
+use crate::counters::{Fate, SiteRecord, ThreadRecord};
 use crate::profile::{Ending, Function, Nanos, OpenCall, Unfinished};
 
 /// A thread whose latest call was a test or a probe, at most this long ago, is still polling.

@@ -13,9 +13,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io, ptr};
 
 use super::outcome::{complain, is_same_file};
-use crate::counters::Description;
-use crate::counters::settings::Settings;
-use crate::counters::text_of;
+use crate::counters::{Description, Settings, text_of};
 use crate::publish::{Destination, path_of, shown};
 pub use refusal::Refusal;
 pub use unpack::library_draft;

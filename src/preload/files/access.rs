@@ -2,10 +2,8 @@
 
 use super::descriptors::{self, Descriptor, Owner};
 use super::fd::Fd;
-use crate::counters::Tag;
-use crate::counters::layout::FileLayer;
-use crate::preload::ground::loader::unwind::Caller;
-use crate::preload::ground::thread::{Inside, Thread};
+use crate::counters::{FileLayer, Tag};
+use crate::preload::ground::{Caller, Inside, Thread};
 use crate::preload::recorder::{Call, Depth, File, FileUse, Function, Span};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,13 +5,8 @@ use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use super::access::{Access, Interface, Target};
 use super::fd::Fd;
 use super::posix;
-use crate::counters::Bytes;
-use crate::counters::layout::{Direction, FileLayer, Op};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::Table;
-use crate::preload::ground::thread::{Inside, Thread};
+use crate::counters::{Bytes, Direction, FileLayer, Op};
+use crate::preload::ground::{Inside, Link, Table, Thread, Word, guarded};
 use crate::preload::recorder::{Call, File, Pointer, Recorder, Site};
 
 /// glibc's `struct aiocb`, with the fields that `aio_error` and `aio_return` read.

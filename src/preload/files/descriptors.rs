@@ -8,11 +8,8 @@ use super::fd::Fd;
 use super::inodes::Inode;
 use super::names;
 use super::stream::StreamWatch;
-use crate::counters::Bytes;
-use crate::counters::layout::Counter;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::{Key, Table};
+use crate::counters::{Bytes, Counter};
+use crate::preload::ground::{Key, Link, Table, guarded};
 use crate::preload::recorder::File;
 
 /// Stands for an offset that others may move, so that only the kernel knows it.

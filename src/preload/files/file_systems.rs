@@ -1,10 +1,8 @@
 //! The kind of file system that a file is on.
 
 use super::fd::Fd;
-use crate::counters::layout::Id;
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::guard::Guard;
-use crate::preload::ground::table::Table;
+use crate::counters::Id;
+use crate::preload::ground::{ARENA, Guard, Table};
 
 /// The `statfs` types of file systems that hold no data.
 const VIRTUAL: [u32; 9] = [

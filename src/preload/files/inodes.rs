@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use super::fd::Fd;
-use crate::preload::ground::cpu::system_call;
+use crate::preload::ground::system_call;
 
 #[derive(Clone, Copy, Hash, PartialEq)]
 pub struct Inode {

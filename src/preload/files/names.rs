@@ -13,13 +13,9 @@ use rustix::fd::AsRawFd;
 use super::fd::Fd;
 use super::file_systems;
 use super::inodes::{self, Inode};
-use crate::counters::OTHER_FILES;
-use crate::counters::layout::{Counter, Id, RecordKind};
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::memory::Link;
+use crate::counters::{Counter, Id, OTHER_FILES, RecordKind};
 use crate::preload::ground::real_paths::{open_for_naming, with_path_of};
-use crate::preload::ground::table::{Key, Table, key_of};
+use crate::preload::ground::{ARENA, Guard, Key, Link, Table, guarded, key_of};
 use crate::preload::recorder::{File, Text};
 
 /// Past this many, a rank's further files count as [`OTHER_FILES`].

@@ -4,10 +4,9 @@ use super::access::{Attribution, Interface};
 use super::descriptors::{self, Owner};
 use super::fd::Fd;
 use super::{names, posix};
-use crate::counters::layout::Op;
-use crate::preload::ground::cpu::Word;
+use crate::counters::Op;
 use crate::preload::ground::loader::{self, unwind::Caller};
-use crate::preload::ground::thread::{Inside, Thread, errno};
+use crate::preload::ground::{Inside, Thread, Word, errno};
 use crate::preload::recorder::{self, Call, Depth, File, Function, Span, Text, Timed};
 
 #[inline(always)]

@@ -3,10 +3,8 @@
 use super::access::{Access, Interface, Target};
 use super::descriptors::{self, Owner};
 use super::fd::{Fd, Position};
-use crate::counters::Bytes;
-use crate::counters::layout::{Direction, Op};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::thread::{Inside, Thread};
+use crate::counters::{Bytes, Direction, Op};
+use crate::preload::ground::{Inside, Thread, Word};
 use crate::preload::recorder::{Call, Pointer, Timed};
 
 #[inline(always)]

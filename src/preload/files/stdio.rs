@@ -6,11 +6,8 @@ use super::descriptors::{self, Owner};
 use super::fd::Fd;
 use super::stream::Stream;
 use super::{paths, posix};
-use crate::counters::layout::{Direction, Op};
-use crate::counters::{Bytes, Tag};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::loader::unwind::Caller;
-use crate::preload::ground::thread::Thread;
+use crate::counters::{Bytes, Direction, Op, Tag};
+use crate::preload::ground::{Caller, Thread, Word};
 use crate::preload::recorder::{Call, Depth, Function, Span, Text, Timed};
 
 pub fn open<const N: usize>(call: Call<N>, path: Text) -> Word {

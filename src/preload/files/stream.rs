@@ -4,10 +4,8 @@
 //! note the buffer's pointers after each call, and what they have moved by the next is such bytes.
 
 use super::fd::Fd;
-use crate::counters::layout::{Counter, Direction};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::thread::Thread;
+use crate::counters::{Counter, Direction};
+use crate::preload::ground::{Thread, Word, guarded};
 use crate::preload::recorder::ThreadState;
 
 /// The start of `struct _IO_FILE`, which is part of glibc's ABI because programs inline its use.

@@ -18,7 +18,8 @@ use super::cpu::PAGE;
 use super::guard::{Guard, Mutex};
 use super::memory::{self, Link, READ_WRITE};
 use super::table::{Table, key_of};
-use crate::counters::layout::{Counter, Header, Id, Label, MAGIC, Record, RecordKind};
+use crate::counters::layout::MAGIC;
+use crate::counters::{Counter, Header, Id, Label, Record, RecordKind};
 
 const SMALLEST_CHUNK: usize = 128 << 10;
 /// Each chunk adds a quarter, so these hold far more than any machine.

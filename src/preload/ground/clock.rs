@@ -3,7 +3,7 @@
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::cpu;
-use crate::counters::layout::Header;
+use crate::counters::Header;
 use crate::process::monotonic;
 
 /// A reading of the clock, or the difference of two.

@@ -19,3 +19,16 @@ pub mod table;
 pub mod text;
 pub mod thread;
 pub mod wait;
+
+pub use arena::{ARENA, Backing, Stored};
+pub use clock::Ticks;
+pub use cpu::{Carried, PAGE, UnwindCleanup, Word, invoke, system_call};
+pub use folder::{Folder, has_ending, is_own};
+pub use guard::{Guard, Mutex, guarded};
+pub use loader::unwind::{Caller, Rule, StackPages};
+pub use loader::{Object, Slot, find_object};
+pub use memory::{Link, is_readable};
+pub use table::{Key, Table, key_of};
+pub use text::{Buffer, Cause, Shown};
+pub use thread::{Context, Inside, Thread, errno, set_errno};
+pub use wait::{Stopwatch, nap};

@@ -2,7 +2,7 @@
 
 use rustix::fs::{self, Access, FileType};
 
-use crate::counters::settings::{PathBytes, joined};
+use crate::counters::{PathBytes, joined};
 use crate::process::variable;
 
 pub fn is_executable(path: &[u8]) -> bool {

@@ -4,13 +4,9 @@ use core::ffi::CStr;
 
 use super::libraries::Library;
 use super::queries::Queries;
-use crate::counters::layout::{Class, Direction, FileLayer, Op};
+use crate::counters::{Class, Direction, FileLayer, Op};
 use crate::preload::files::{Fd, file_at, file_named};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::table::Table;
-use crate::preload::ground::thread::Thread;
-use crate::preload::ground::{loader, state};
+use crate::preload::ground::{Table, Thread, Word, guarded, loader, state};
 use crate::preload::recorder::{Call, File, FileUse, Recorder, Text, Timed};
 
 /// By the library, and the function with the state of the loader.

@@ -4,10 +4,7 @@
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::preload::ground::cpu::{Word, invoke};
-use crate::preload::ground::guard::Guard;
-use crate::preload::ground::loader::{self, Object, find_object};
-use crate::preload::ground::table::Table;
+use crate::preload::ground::{Guard, Object, Table, Word, find_object, invoke, loader};
 
 /// Every version has it, and we do not.
 const MARK: &CStr = c"H5get_libversion";

@@ -7,14 +7,9 @@ use core::ffi::CStr;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::libraries::Library;
-use crate::counters::Bytes;
-use crate::counters::layout::Counter;
+use crate::counters::{Bytes, Counter};
 use crate::preload::files::{Fd, file_at};
-use crate::preload::ground::cpu::{Word, invoke};
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::loader;
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::{Key, Table, key_of};
+use crate::preload::ground::{Guard, Key, Link, Table, Word, guarded, invoke, key_of, loader};
 use crate::preload::recorder::File;
 
 /// `H5S_ALL`: the selection is the whole of the other space.

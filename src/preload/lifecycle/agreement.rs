@@ -11,10 +11,9 @@ use core::time::Duration;
 use rustix::fs::{self, OFlags};
 
 use super::rank::Rank;
+use crate::counters::joined;
 use crate::counters::places::RESCUE_FOLDER_PREFIX;
-use crate::counters::settings::joined;
-use crate::preload::ground::folder::{Folder, has_ending};
-use crate::preload::ground::wait;
+use crate::preload::ground::{Folder, has_ending, wait};
 use crate::process::HarmlessWrites;
 
 const VOTES: &str = ".cblk";
@@ -24,11 +23,11 @@ pub fn do_all_add_barriers(rank: &Rank) -> bool {
     // On one node the job's folder need not be writable.
     let name = format!("{RESCUE_FOLDER_PREFIX}{}", rank.description.job);
     let in_scratch = CString::new(joined(rank.scratch.to_bytes(), name.as_bytes())).ok();
-    let mut paths = in_scratch.iter().filter(|_| rank.is_on_one_node()).chain([&rank.rescue_folder]);
+    let mut paths = in_scratch.iter().filter(|_| rank.is_on_one_node).chain([&rank.rescue_folder]);
     let Some((path, folder)) = paths.find_map(|path| Some((path, Folder::make_own(path)?))) else {
         return false;
     };
-    let limit = Duration::from_secs(if rank.is_on_one_node() { 10 } else { 30 });
+    let limit = Duration::from_secs(if rank.is_on_one_node { 10 } else { 30 });
     vote(rank, &folder);
     // The others wait longer, so that none gives up on a decision that is still to come.
     let is_agreed = if rank.number() == 0 {

@@ -6,10 +6,7 @@ use core::time::Duration;
 use super::rank::RANK;
 use super::rescue;
 use crate::counters::{Ending, Fate};
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::{clock, state, wait};
+use crate::preload::ground::{ARENA, Word, clock, guarded, state, wait};
 use crate::preload::recorder::Call;
 
 /// How long another thread's ending waits for the first.

@@ -4,11 +4,9 @@ use alloc::boxed::Box;
 use core::ffi::c_void;
 
 use super::signals;
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::cpu::{self, Word};
-use crate::preload::ground::guard::{self, guarded};
-use crate::preload::ground::thread::{Context, Inside, Thread};
-use crate::preload::ground::{loader, memory, state};
+use crate::preload::ground::{
+    ARENA, Context, Inside, Thread, Word, cpu, guard, guarded, loader, memory, state,
+};
 use crate::preload::recorder::{Call, Pointer, ThreadState};
 
 /// A `longjmp` out of an error handler or a signal handler ends the call that it interrupted, and

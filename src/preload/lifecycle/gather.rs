@@ -8,8 +8,8 @@ use core::cell::UnsafeCell;
 use super::rank::Rank;
 use super::reporter::{Failure, Reporter};
 use super::team::Team;
-use crate::counters::stream::{self, Task};
-use crate::preload::ground::arena::ARENA;
+use crate::counters::{Task, stream};
+use crate::preload::ground::ARENA;
 
 /// All that a rank needs for the gather, however many ranks send to it.
 #[repr(C)]

@@ -6,7 +6,7 @@ use alloc::string::String;
 use rustix::process::{Pid, getpid, getppid};
 
 use crate::counters::text_of;
-use crate::preload::ground::table::key_of;
+use crate::preload::ground::key_of;
 use crate::preload::machine::system_files::{field, read};
 use crate::process::{host, time_of_day, user_id, variable};
 

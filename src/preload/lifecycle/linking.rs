@@ -2,9 +2,7 @@
 
 use core::ffi::CStr;
 
-use crate::preload::ground::cpu::{Word, invoke};
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::loader::{self, Object};
+use crate::preload::ground::{Object, Word, guarded, invoke, loader};
 use crate::preload::mpi::binding::is_mpi_name;
 use crate::preload::recorder::{self, Call, Pointer, Text};
 

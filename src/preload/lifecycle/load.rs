@@ -5,8 +5,7 @@ use core::ffi::{c_char, c_int, c_void};
 
 use super::{endings, finish, flow, origin, standard_error};
 use crate::counters::Ending;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::loader::{self, Slot};
+use crate::preload::ground::{Slot, guarded, loader};
 use crate::preload::recorder;
 
 /// # Safety

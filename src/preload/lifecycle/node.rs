@@ -7,9 +7,8 @@ use rustix::fd::OwnedFd;
 use rustix::fs::{self, FlockOperation, OFlags};
 
 use super::rank::Rank;
-use crate::counters::layout::Header;
-use crate::counters::places;
-use crate::preload::ground::folder::{Folder, has_ending, is_own};
+use crate::counters::{Header, places};
+use crate::preload::ground::{Folder, has_ending, is_own};
 use crate::process::{time_of_day, user_id};
 
 /// A counter file of this job.

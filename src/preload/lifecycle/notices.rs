@@ -11,9 +11,7 @@ use super::rank::Rank;
 use super::standard_error::{self, TIME_TO_BE_HEARD, say_and_wait};
 use super::{node, origin};
 use crate::counters::places::{RESCUED, RUNNING, SAID, WAITING};
-use crate::preload::ground::folder::{Folder, has_ending};
-use crate::preload::ground::text::Buffer;
-use crate::preload::ground::wait;
+use crate::preload::ground::{Buffer, Folder, has_ending, wait};
 use crate::process::{HarmlessWrites, time_of_day};
 
 /// How many jobs of one name can die in a folder between two runs of `recover`, and be told of it.

@@ -8,10 +8,8 @@ use alloc::string::String;
 use siphasher::sip::SipHasher13;
 
 use super::job;
-use crate::counters::settings::joined;
-use crate::counters::{Description, places};
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::text::Buffer;
+use crate::counters::{Description, joined, places};
+use crate::preload::ground::{Buffer, Link};
 use crate::process::user_id;
 
 /// Set once the rank has counters.

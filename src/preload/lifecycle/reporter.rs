@@ -14,15 +14,11 @@ use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, Socket
 use super::child::Child;
 use super::origin;
 use super::rank::Rank;
-use crate::counters::Nanos;
 use crate::counters::layout::VERSION;
-use crate::counters::settings::{PathBytes, joined};
-use crate::counters::stream::{self, Task};
-use crate::preload::ground::loader::{self, Object};
+use crate::counters::{Nanos, PathBytes, Task, joined, stream};
 use crate::preload::ground::programs::{is_executable, on_path};
 use crate::preload::ground::real_paths::with_real_path;
-use crate::preload::ground::text::Cause;
-use crate::preload::ground::wait::Stopwatch;
+use crate::preload::ground::{Cause, Object, Stopwatch, loader};
 
 /// A reporter that uses no processor time for this long is given up.
 const LONGEST_STALL: Duration = Duration::from_secs(60);

@@ -14,13 +14,9 @@ use super::node::{self, Neighbour};
 use super::notices;
 use super::rank::Rank;
 use super::standard_error::say_and_wait;
-use crate::counters::layout::Header;
+use crate::counters::Header;
 use crate::counters::places::RESCUED;
-use crate::preload::ground::arena::{self, ARENA};
-use crate::preload::ground::folder::Folder;
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::text::Shown;
-use crate::preload::ground::wait;
+use crate::preload::ground::{ARENA, Folder, Guard, Shown, arena, guarded, wait};
 use crate::process::HarmlessWrites;
 
 /// A rank that waits longer for its node's file leaves its counters in the scratch folder.

@@ -8,8 +8,7 @@ use core::time::Duration;
 
 use super::rank::Rank;
 use super::{node, notices};
-use crate::preload::ground::folder::Folder;
-use crate::preload::ground::wait::Stopwatch;
+use crate::preload::ground::{Folder, Stopwatch};
 
 /// How long to wait after the last sign of a profiled rank at work. On several nodes it is longer,
 /// since the rescue folder may not be shared.

@@ -12,10 +12,7 @@ use libc::{SIG_DFL, c_int, sigaction, siginfo_t};
 
 use super::endings;
 use crate::counters::Ending;
-use crate::preload::ground::cpu::{Word, invoke};
-use crate::preload::ground::loader::Slot;
-use crate::preload::ground::state;
-use crate::preload::ground::thread::{errno, set_errno};
+use crate::preload::ground::{Slot, Word, errno, invoke, set_errno, state};
 use crate::preload::recorder::{Call, Pointer};
 
 const FATAL: [c_int; 17] = [

@@ -11,8 +11,7 @@ use rustix::fd::BorrowedFd;
 use rustix::fs::{self, FileType};
 
 use crate::preload::files::{Fd, Inode};
-use crate::preload::ground::text::Buffer;
-use crate::preload::ground::wait;
+use crate::preload::ground::{Buffer, wait};
 use crate::process::HarmlessWrites;
 
 /// How long a rank that is about to die waits for another process to read or print a line.

@@ -13,18 +13,11 @@ use super::reporter::Reporter;
 use super::standard_error::say;
 use super::wall_time::{RUN, Run};
 use super::{agreement, finish, job, node, notices, origin, signals};
-use crate::counters::layout::RecordKind;
-use crate::counters::settings::Settings;
-use crate::counters::stream::Task;
-use crate::counters::{Description, WorldRank, checksum};
+use crate::counters::{Description, RecordKind, Settings, Task, WorldRank, checksum};
 use crate::preload::files;
-use crate::preload::ground::arena::{ARENA, Backing};
-use crate::preload::ground::clock::{self, Ticks};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::text::{Cause, Shown};
-use crate::preload::ground::thread::{Inside, Thread};
-use crate::preload::ground::{loader, memory, state};
+use crate::preload::ground::{
+    ARENA, Backing, Cause, Guard, Inside, Shown, Thread, Ticks, Word, clock, guarded, loader, memory, state,
+};
 use crate::preload::machine::sockets::open_sockets;
 use crate::preload::mpi::arguments::{Handle, Handles};
 use crate::preload::mpi::binding::{self, HAS_THREADS, Library, abi};

@@ -10,7 +10,7 @@ use core::time::Duration;
 use super::rank::Rank;
 use super::reporter::LONGEST_WORK;
 use super::roll_call::RollCall;
-use crate::preload::ground::wait::{Stopwatch, nap};
+use crate::preload::ground::{Stopwatch, nap};
 use crate::preload::mpi::arguments::Handle;
 use crate::preload::mpi::binding::abi;
 use crate::preload::mpi::{library, requests};

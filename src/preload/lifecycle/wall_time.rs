@@ -1,12 +1,9 @@
 //! The stretch of the program that is recorded, and what the process used during it.
 
-use crate::counters::layout::{Header, RecordKind};
-use crate::counters::{Closing, Fate};
+use crate::counters::{Closing, Fate, Header, RecordKind};
 use crate::preload::files::{self, Fd};
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::clock::{self, Reading};
-use crate::preload::ground::guard::{Mutex, guarded};
-use crate::preload::ground::state;
+use crate::preload::ground::clock::Reading;
+use crate::preload::ground::{ARENA, Mutex, clock, guarded, state};
 use crate::preload::machine::node::Fabric;
 use crate::preload::machine::sockets::Sockets;
 use crate::preload::machine::usage::Usage;

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use rustix::fs::{self, Mode, OFlags};
 
 use crate::counters::text_of;
-use crate::preload::ground::folder::Folder;
+use crate::preload::ground::Folder;
 
 /// Trimmed. Empty if it cannot be read.
 pub fn read(path: &str) -> String {

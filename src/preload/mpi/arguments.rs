@@ -1,7 +1,7 @@
 //! MPI's arguments, whatever their layout in the loaded library.
 
 use super::binding::{abi, facts};
-use crate::preload::ground::cpu::Word;
+use crate::preload::ground::Word;
 use crate::preload::recorder::Pointer;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,10 +10,7 @@ use core::sync::atomic::AtomicBool;
 pub use super::abi::StatusPayload;
 use super::abi::{self, Abi, Constant};
 use crate::counters::text_of;
-use crate::preload::ground::cpu::{Word, invoke};
-use crate::preload::ground::guard::{Guard, Mutex};
-use crate::preload::ground::loader::{self, Object, find_object};
-use crate::preload::ground::memory::{self, Link};
+use crate::preload::ground::{Guard, Link, Mutex, Object, Word, find_object, invoke, loader, memory};
 
 /// The largest `MPI_MAX_LIBRARY_VERSION_STRING` of any MPI, twice over.
 const VERSION_ROOM: usize = 16 << 10;

@@ -7,9 +7,7 @@ use super::library;
 use super::requests::{self, When};
 use super::routes::{NEIGHBOURS, NO_PEER, Shape, run_as};
 use super::volume::Volume;
-use crate::preload::ground::clock;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::thread::Thread;
+use crate::preload::ground::{Thread, Word, clock};
 use crate::preload::recorder::{Call, Site, Span};
 
 /// `-cblk`. There are no shortcuts then, so that a fast handler need not ask.

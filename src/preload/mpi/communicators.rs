@@ -4,8 +4,7 @@ use super::arguments::{Handle, Handles};
 use super::binding::abi;
 use super::requests::{self, When};
 use super::{orphans, plain, routes};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
+use crate::preload::ground::{Word, guarded};
 use crate::preload::recorder::{Call, Span};
 
 pub fn create<const N: usize>(call: Call<N>, created: Handles, when: When) -> Word {

@@ -8,10 +8,8 @@ use super::binding::{HAS_THREADS, abi};
 use super::outcomes::Outcome;
 use super::requests::{ANY_FOR_FILES, Pending};
 use super::statuses::{Status, StatusRoom, Statuses};
-use crate::counters::Tag;
-use crate::counters::layout::{Direction, FileLayer};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::thread::{Inside, Thread};
+use crate::counters::{Direction, FileLayer, Tag};
+use crate::preload::ground::{Inside, Thread, Word};
 use crate::preload::recorder::{Call, Depth, Recorder, Span, Timed};
 
 /// The room for this many requests is on the stack, which is quicker to store to.

@@ -1,12 +1,8 @@
 //! What the program tells the profiler: pauses, and named regions.
 
-use crate::counters::layout::Class;
+use crate::counters::Class;
 use crate::preload::files::catch_up_on_all;
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::clock;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::{Guard, Mutex, guarded};
-use crate::preload::ground::thread::{Inside, Thread};
+use crate::preload::ground::{ARENA, Guard, Inside, Mutex, Thread, Word, clock, guarded};
 use crate::preload::recorder::{self, Call, Recorder, Text};
 
 /// Level 0 pauses and 1 resumes (MPI 4.1, section 15.2.4). The others belong to other tools.

@@ -8,13 +8,8 @@ use core::sync::atomic::Ordering::Relaxed;
 use super::arguments::{Handle, Handles};
 use super::binding::HAS_THREADS;
 use super::library;
-use crate::counters::Bytes;
-use crate::counters::layout::Counter;
-use crate::preload::ground::clock;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::{Mutex, guarded};
-use crate::preload::ground::table::Table;
-use crate::preload::ground::thread::Thread;
+use crate::counters::{Bytes, Counter};
+use crate::preload::ground::{Mutex, Table, Thread, Word, clock, guarded};
 use crate::preload::recorder::{Call, Recorder, ThreadState};
 
 /// By handle.

@@ -6,8 +6,7 @@ use core::ffi::CStr;
 
 use super::arguments::{FileHandle, Handle};
 use super::binding::{self, abi};
-use crate::preload::ground::cpu::{Word, invoke};
-use crate::preload::ground::loader::Slot;
+use crate::preload::ground::{Slot, Word, invoke};
 
 /// `Some(())` if the library has the function and it succeeds.
 macro_rules! mpi {

@@ -6,13 +6,9 @@ use super::arguments::{FileHandle, Handle, Handles};
 use super::datatypes::Data;
 use super::statuses::{StatusRoom, Statuses};
 use super::{library, requests};
-use crate::counters::layout::{Counter, Direction, FileLayer, Manner, Op};
-use crate::counters::{Bytes, Tag};
+use crate::counters::{Bytes, Counter, Direction, FileLayer, Manner, Op, Tag};
 use crate::preload::files::{Fd, Position, file_at, file_named};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::Table;
+use crate::preload::ground::{Guard, Link, Table, Word, guarded};
 use crate::preload::recorder::{Call, File, FileUse, Pointer, Site, Span, Text, Timed};
 
 /// A file pointer that has not been used since the open. `MPI_MODE_APPEND` puts it at the end.

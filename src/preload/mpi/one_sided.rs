@@ -5,7 +5,7 @@ use super::binding::abi;
 use super::datatypes::Data;
 use super::requests::{self, When};
 use super::volume::Volume;
-use crate::preload::ground::cpu::Word;
+use crate::preload::ground::Word;
 use crate::preload::recorder::{Call, Span};
 
 #[inline(always)]

@@ -9,10 +9,7 @@ use super::binding::abi;
 use super::library;
 use super::requests::{Operation, Pending};
 use super::statuses::{Status, StatusRoom};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::{Mutex, guarded};
-use crate::preload::ground::thread::Thread;
-use crate::preload::ground::wait::Stopwatch;
+use crate::preload::ground::{Mutex, Stopwatch, Thread, Word, guarded};
 use crate::preload::recorder::{Call, Recorder, Span};
 
 /// A correct program has matched its receives before it disconnects, so they complete at once.

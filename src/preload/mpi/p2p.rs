@@ -7,8 +7,8 @@ use super::requests::{self, When};
 use super::routes::{Route, run_on};
 use super::statuses::{StatusRoom, Statuses};
 use super::volume::Volume;
-use crate::counters::layout::Direction;
-use crate::preload::ground::cpu::Word;
+use crate::counters::Direction;
+use crate::preload::ground::Word;
 use crate::preload::recorder::{Call, Span, Timed};
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use super::arguments::{Handle, Handles};
 use super::requests;
 use super::routes::{NO_PEER, run_on};
-use crate::preload::ground::cpu::Word;
+use crate::preload::ground::Word;
 use crate::preload::recorder::{Call, Span};
 
 #[inline(always)]

@@ -11,12 +11,8 @@ use super::binding::facts;
 use super::routes::Route;
 use super::statuses::Status;
 use super::volume::Volume;
-use crate::counters::layout::{Counter, Direction, FileLayer};
-use crate::counters::{Bytes, Tag};
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::Table;
+use crate::counters::{Bytes, Counter, Direction, FileLayer, Tag};
+use crate::preload::ground::{Link, Table, Word, guarded};
 use crate::preload::recorder::{Call, File, Recorder, Site, Span, corrections};
 
 static ENTRIES: Table<Entry> = Table::new();

@@ -5,13 +5,8 @@ use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use super::arguments::Handle;
 use super::binding::abi;
 use super::library;
-use crate::counters::layout::{CommunicatorRecord, Counter, Id, PeerRecord};
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::clock;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::{Key, Table, key_of};
+use crate::counters::{CommunicatorRecord, Counter, Id, PeerRecord};
+use crate::preload::ground::{ARENA, Guard, Key, Link, Table, Word, clock, guarded, key_of};
 use crate::preload::recorder::{Call, Epoch, Found, Recorder, Span, Timed};
 
 /// In place of a peer, for a call that has none.

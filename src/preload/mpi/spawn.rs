@@ -12,12 +12,9 @@ use super::binding::abi;
 use super::communicators;
 use super::requests::When;
 use super::routes::{NO_PEER, Route};
-use crate::counters::settings::Settings;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::memory::Link;
+use crate::counters::Settings;
 use crate::preload::ground::programs::{is_executable, on_path};
-use crate::preload::ground::thread::Thread;
+use crate::preload::ground::{Link, Thread, Word, guarded};
 use crate::preload::recorder::{Call, Pointer, Recorder};
 
 /// Those that spawned jobs inherit.

@@ -7,9 +7,7 @@ use core::ffi::{CStr, c_char};
 
 use super::function::Function;
 use super::threads::Found;
-use crate::preload::ground::cpu::{Carried, PAGE, Word, invoke};
-use crate::preload::ground::loader::unwind::Caller;
-use crate::preload::ground::memory::is_readable;
+use crate::preload::ground::{Caller, Carried, PAGE, Word, invoke, is_readable};
 
 #[derive(Clone, Copy)]
 pub struct Call<const N: usize> {

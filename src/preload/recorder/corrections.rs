@@ -3,10 +3,8 @@
 //! Only a counter's own thread may change it. What others take back is kept beside it.
 
 use super::owner::Owner;
-use crate::counters::layout::{CorrectionRecord, Counter};
-use crate::preload::ground::arena::{ARENA, Stored};
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::table::{Key, Table};
+use crate::counters::{CorrectionRecord, Counter};
+use crate::preload::ground::{ARENA, Key, Stored, Table, guarded};
 
 static CORRECTIONS: Table<Stored<CorrectionRecord>> = Table::new();
 

@@ -2,15 +2,10 @@
 
 use super::owner::Owner;
 use super::timed::Timed;
-use crate::counters::layout::{
-    Counter, Direction, FileLayer, FileRecord, Id, Manner, Op, Step, TransferRecord,
+use crate::counters::{
+    Bytes, Counter, Direction, FileLayer, FileRecord, Id, Manner, Op, SIZE_BIN_EDGES, Step, TransferRecord,
 };
-use crate::counters::{Bytes, SIZE_BIN_EDGES};
-use crate::preload::ground::arena::Stored;
-use crate::preload::ground::clock;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::Table;
+use crate::preload::ground::{Link, Stored, Table, clock, guarded};
 
 /// A file that the process has met, by the ids of its texts.
 pub struct File {

@@ -3,12 +3,9 @@
 use core::ops::Range;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::counters::layout::{Id, ModuleRecord};
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::guard::Guard;
-use crate::preload::ground::loader::{self, Object};
+use crate::counters::{Id, ModuleRecord};
 use crate::preload::ground::real_paths::with_real_path;
-use crate::preload::ground::table::{Key, Table, key_of};
+use crate::preload::ground::{ARENA, Guard, Key, Object, Table, key_of, loader};
 
 /// By the build, its path and its address.
 static LOADED: Table<Loaded> = Table::new();

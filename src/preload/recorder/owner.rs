@@ -1,8 +1,7 @@
 //! Whose records they are.
 
-use crate::counters::layout::{Record, ThreadRecord};
-use crate::preload::ground::arena::{ARENA, Stored};
-use crate::preload::ground::guard::Guard;
+use crate::counters::{Record, ThreadRecord};
+use crate::preload::ground::{ARENA, Guard, Stored};
 
 /// One recorder, as its sites and files know it.
 pub struct Owner {

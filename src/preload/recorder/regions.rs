@@ -2,11 +2,8 @@
 
 use super::corrections::corrected_totals;
 use super::owner::Owner;
-use crate::counters::layout::RegionRecord;
-use crate::preload::ground::arena::{ARENA, Stored};
-use crate::preload::ground::clock;
-use crate::preload::ground::guard::Guard;
-use crate::preload::ground::table::{Table, key_of};
+use crate::counters::RegionRecord;
+use crate::preload::ground::{ARENA, Guard, Stored, Table, clock, key_of};
 
 /// Past this many, a thread's further names count as [`OTHER`].
 const MOST_REGIONS: usize = 4096;

@@ -2,9 +2,8 @@
 
 use core::alloc::Layout;
 
-use crate::counters::layout::Counter;
-use crate::preload::ground::guard::guarded;
-use crate::preload::ground::memory;
+use crate::counters::Counter;
+use crate::preload::ground::{guarded, memory};
 
 #[derive(Default)]
 pub struct Scratch {

@@ -10,11 +10,8 @@ use core::sync::atomic::{AtomicU64, Ordering, compiler_fence};
 
 use super::function::Function;
 use super::sites::{Site, Step};
-use crate::counters::layout::Counter;
-use crate::preload::ground::cpu::Word;
-use crate::preload::ground::guard::Guard;
-use crate::preload::ground::loader::unwind::{Caller, Rule, StackPages};
-use crate::preload::ground::memory;
+use crate::counters::Counter;
+use crate::preload::ground::{Caller, Guard, Rule, StackPages, Word, memory};
 
 const SITES: usize = 4096;
 const ROUTES: usize = 1024;

@@ -8,14 +8,13 @@ use core::ops::Range;
 use super::function::Function;
 use super::owner::Owner;
 use super::{config, corrections, modules};
-use crate::counters::layout::{Class, Direction, FrameRecord, FunctionRecord, Id, SiteRecord};
-use crate::counters::{Bytes, Tag, size_range_of};
-use crate::preload::ground::arena::{ARENA, Stored};
-use crate::preload::ground::guard::{Guard, guarded};
-use crate::preload::ground::loader::unwind::{self, Caller, Rule, StackPages, Unwinding};
-use crate::preload::ground::loader::{self, Object};
-use crate::preload::ground::memory::Link;
-use crate::preload::ground::table::Table;
+use crate::counters::{
+    Bytes, Class, Direction, FrameRecord, FunctionRecord, Id, SiteRecord, Tag, size_range_of,
+};
+use crate::preload::ground::loader::unwind::{self, Unwinding};
+use crate::preload::ground::{
+    ARENA, Caller, Guard, Link, Object, Rule, StackPages, Stored, Table, guarded, loader,
+};
 
 /// Past this many return addresses, a thread's further sites count as "other".
 const MOST_STEPS: usize = 1 << 14;

@@ -6,12 +6,8 @@ use super::sites::Site;
 use super::threads::{Found, Recorder, ThreadState, class_of};
 use super::timed::Timed;
 use super::timeline;
-use crate::counters::layout::{Class, Direction};
-use crate::counters::{Bytes, Tag};
-use crate::preload::ground::clock::{self, Ticks};
-use crate::preload::ground::cpu::{self, Word};
-use crate::preload::ground::loader::unwind::Caller;
-use crate::preload::ground::thread::{Context, Inside, Thread};
+use crate::counters::{Bytes, Class, Direction, Tag};
+use crate::preload::ground::{Caller, Context, Inside, Thread, Ticks, Word, clock, cpu};
 
 /// Whether a call is nested in another, and why.
 #[derive(Clone, Copy, PartialEq)]

@@ -12,17 +12,13 @@ use super::scratch::Scratch;
 use super::shortcuts::{Epoch, Shortcuts};
 use super::sites::{Site, Sites};
 use super::{config, modules, timeline};
-use crate::counters::layout::{Class, CommunicatorRecord, Counter, Direction, Id, PeerRecord, ThreadRecord};
-use crate::counters::{Bytes, Tag};
-use crate::preload::ground::arena::{ARENA, Stored};
-use crate::preload::ground::cpu::{UnwindCleanup, Word, invoke};
-use crate::preload::ground::guard::{Guard, Mutex, guarded};
-use crate::preload::ground::loader::unwind::Caller;
-use crate::preload::ground::loader::{self, Slot};
-use crate::preload::ground::memory::{self, Link};
-use crate::preload::ground::state;
-use crate::preload::ground::table::Table;
-use crate::preload::ground::thread::{Context, Thread};
+use crate::counters::{
+    Bytes, Class, CommunicatorRecord, Counter, Direction, Id, PeerRecord, Tag, ThreadRecord,
+};
+use crate::preload::ground::{
+    ARENA, Caller, Context, Guard, Link, Mutex, Slot, Stored, Table, Thread, UnwindCleanup, Word, guarded,
+    invoke, loader, memory, state,
+};
 
 /// Past this many, a thread's messages to further peers count as "other".
 const MOST_PEERS: usize = 1 << 17;

@@ -1,7 +1,6 @@
 //! A call's result, with its time.
 
-use crate::preload::ground::clock::{self, Ticks};
-use crate::preload::ground::cpu::Word;
+use crate::preload::ground::{Ticks, Word, clock};
 
 /// Both times are 0 if the call was not timed.
 #[derive(Clone, Copy)]

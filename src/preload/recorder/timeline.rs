@@ -2,11 +2,8 @@
 //!
 //! A call only adds to the totals. What they gained is moved to a bin when a call ends past it.
 
-use crate::counters::TIMELINE_BINS;
-use crate::counters::layout::{Class, Counter, ThreadRecord};
-use crate::preload::ground::arena::ARENA;
-use crate::preload::ground::clock::{self, Ticks};
-use crate::preload::ground::guard::guarded;
+use crate::counters::{Class, Counter, TIMELINE_BINS, ThreadRecord};
+use crate::preload::ground::{ARENA, Ticks, clock, guarded};
 
 /// Some tens of microseconds.
 const FIRST_SHIFT: u64 = 16;

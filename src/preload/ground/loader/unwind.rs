@@ -11,7 +11,7 @@ use gimli::{
 use super::super::cpu::{FRAME_REGISTER, PAGE, RETURN_REGISTER, STACK_REGISTER};
 use super::super::memory::is_readable;
 use super::object::Object;
-use crate::counters::layout::Counter;
+use crate::counters::Counter;
 
 const WORD: i64 = size_of::<usize>() as i64;
 
