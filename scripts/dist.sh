@@ -22,6 +22,7 @@ tree=$scratch/staged/$name
 
 install -D "$built" "$tree/bin/mpiprof"
 "$built" install-library "$tree/lib" >/dev/null
+ln -sf ../bin/mpiprof "$tree/lib/mpiprof"
 generate() { "$built" generate "$1" | install -D -m 644 /dev/stdin "$tree/share/$2"; }
 generate man man/man1/mpiprof.1
 generate bash bash-completion/completions/mpiprof
@@ -41,6 +42,8 @@ if ! printf '%s\n' "$needed" "$glibc" | sort -CV; then
     echo "$0: the build needs glibc $needed, which is newer than $glibc" >&2
     exit 1
 fi
+libraries=$(objdump -p "$unpacked/lib/libmpiprof.so" | awk '$1 == "NEEDED" { print $2 }' | xargs)
+echo "The library needs $libraries"
 try_installed "$unpacked/bin/mpiprof"
 try_installed "$unpacked/bin/mpiprof" env LD_PRELOAD="$unpacked/lib/libmpiprof.so"
 

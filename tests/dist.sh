@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs the tests of harmlessness and of known answers on the library that `make dist` ships. It is
-# optimised and linked differently from the one that the other tests get.
+# linked differently from the one that the other tests get.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/common.sh
