@@ -26,6 +26,7 @@ extern "C" fn walk([ours, glibcs]: &mut Walks, stack: usize, frame: usize) {
         match unwind::at(&containing(caller.return_address()).unwrap(), caller.return_address()) {
             // SAFETY: the kernel is asked.
             Unwinding::Rule(rule) => {
+                // SAFETY: the kernel has found those pages readable.
                 caller = unsafe { rule.step(caller, |at| pages.has_or_learns(at)) }.unwrap()
             }
             Unwinding::Outermost => break,

@@ -12,9 +12,8 @@ use crate::preload::recorder::{Call, Depth, Function, Span, Text, Timed};
 
 pub fn open<const N: usize>(call: Call<N>, path: Text) -> Word {
     // SAFETY: the result is an open stream, or null.
-    paths::open_through(call, Interface::Stdio, (Fd::CWD, path), 0, |stream| {
-        unsafe { Stream::at(stream) }.fd()
-    })
+    let opened = |stream| unsafe { Stream::at(stream) }.fd();
+    paths::open_through(call, Interface::Stdio, (Fd::CWD, path), 0, opened)
 }
 
 pub fn reopen<const N: usize>(call: Call<N>, path: Text, stream: Stream) -> Word {

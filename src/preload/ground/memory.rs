@@ -24,7 +24,7 @@ pub fn map_anonymous(_: &Guard, size: usize) -> *mut u8 {
     // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
     let mapped =
         unsafe { rustix::mm::mmap_anonymous(core::ptr::null_mut(), size, READ_WRITE, MapFlags::PRIVATE) };
-    mapped.ok().expect(OUT_OF_MEMORY).cast()
+    mapped.unwrap_or_else(|_| panic!("{OUT_OF_MEMORY}")).cast()
 }
 
 /// Sets address space aside for the gather, in which MPI may need more than a job near its limit has

@@ -59,9 +59,11 @@ pub struct ThreadState {
     with_shortcuts: Cell<Option<&'static Recorder>>,
     /// The one that counts, and the muted one.
     recorders: [Cell<Option<&'static Recorder>>; 2],
-    /// What a handler must have undone if its call never returns, and the word for it.
-    pub undo: Cell<Option<(unsafe fn(Word), Word)>>,
+    pub undo: Cell<Option<Undo>>,
 }
+
+/// What a handler must have undone if its call never returns, and the word for it.
+type Undo = (unsafe fn(Word), Word);
 
 impl ThreadState {
     #[inline(always)]
