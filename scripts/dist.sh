@@ -42,8 +42,11 @@ if ! printf '%s\n' "$needed" "$glibc" | sort -CV; then
     echo "$0: the build needs glibc $needed, which is newer than $glibc" >&2
     exit 1
 fi
-libraries=$(objdump -p "$unpacked/lib/libmpiprof.so" | awk '$1 == "NEEDED" { print $2 }' | xargs)
-echo "The library needs $libraries"
+# In so old a glibc, a part of libc is in libpthread.
+if objdump -p "$unpacked/lib/libmpiprof.so" | grep NEEDED | grep -vE 'lib(c|pthread)\.so'; then
+    echo "$0: the library needs more than glibc" >&2
+    exit 1
+fi
 try_installed "$unpacked/bin/mpiprof"
 try_installed "$unpacked/bin/mpiprof" env LD_PRELOAD="$unpacked/lib/libmpiprof.so"
 
