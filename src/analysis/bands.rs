@@ -65,8 +65,7 @@ impl Bands {
         let mut times = vec![None; self.count()];
         for ranks in analysis.ranks.chunk_by(|a, b| self.band_of(a.rank) == self.band_of(b.rank)) {
             let Some(band) = self.band_of(ranks[0].rank) else { continue };
-            let mut sum = Split::default();
-            ranks.iter().for_each(|rank| sum += rank.split);
+            let sum: Split = ranks.iter().map(|rank| rank.split).sum();
             let most = [0, 1, 2].map(|part| {
                 first_max(ranks.iter().map(|rank| (rank.rank, rank.split.parts()[part])), |rank| rank.1)
                     .unwrap_or_default()

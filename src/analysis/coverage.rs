@@ -37,8 +37,7 @@ impl Coverage {
     pub(super) fn of(profile: &Profile) -> Self {
         let mode_of = |rank: &&Rank| rank.mode.unwrap_or(profile.run.mode);
         let recorded_by = |records: fn(Mode) -> bool| {
-            let ranks: RankSet =
-                profile.ranks.iter().filter(|rank| records(mode_of(rank))).map(|rank| rank.rank).collect();
+            let ranks = RankSet::of(profile.ranks.iter().filter(|rank| records(mode_of(rank))));
             if ranks.len() == profile.ranks.len() as u64 && records(profile.run.mode) {
                 RecordedBy::All
             } else if ranks.is_empty() {
@@ -47,13 +46,9 @@ impl Coverage {
                 RecordedBy::Only(ranks)
             }
         };
-        let with_mode =
-            |ranks: Vec<&Rank>| (mode_of(&ranks[0]), ranks.iter().map(|rank| rank.rank).collect());
+        let with_mode = |ranks: Vec<&Rank>| (mode_of(&ranks[0]), RankSet::of(ranks));
         Self {
-            profiled: profile
-                .run
-                .partly_profiled
-                .then(|| profile.ranks.iter().map(|rank| rank.rank).collect()),
+            profiled: profile.run.partly_profiled.then(|| RankSet::of(&profile.ranks)),
             modes: grouped(&profile.ranks, |rank| mode_of(rank) as u8).into_iter().map(with_mode).collect(),
             communication: recorded_by(Mode::records_communication),
             beneath: recorded_by(Mode::records_beneath),

@@ -1,6 +1,8 @@
 //! How the ranks of a run that did not finish ended, and where they were.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
 
 use super::arithmetic::grouped;
 use super::{Analysis, RankSet};
@@ -62,41 +64,29 @@ impl Relation {
 /// Absent for a complete run, and for a partly profiled one whose ranks all finished.
 pub(super) fn incomplete<'a>(analysis: &Analysis<'a>) -> Option<Incomplete<'a>> {
     let profile = analysis.profile;
-    let is_partly_profiled = profile.run.partly_profiled;
-    if profile.run.complete
-        || (is_partly_profiled && profile.ranks.iter().all(|rank| rank.unfinished.is_none()))
-    {
+    let Profile { run, ranks, .. } = profile;
+    if run.complete || (run.partly_profiled && ranks.iter().all(|rank| rank.unfinished.is_none())) {
         return None;
     }
-    let ranks_that = |test: fn(&Rank) -> bool| {
-        profile.ranks.iter().filter(|r| test(r)).map(|r| r.rank).collect::<RankSet>()
-    };
-    let unfinished = profile.ranks.iter().filter_map(|rank| Some((rank.rank, rank.unfinished.as_ref()?)));
-    let endings = grouped(unfinished.clone(), |(_, state)| state.ending);
-    let calls = unfinished.flat_map(|(rank, state)| state.open_calls.iter().map(move |call| (rank, call)));
-    let unknown_endings =
-        ranks_that(|rank| rank.unfinished.as_ref().is_some_and(|state| state.ending == Ending::Unknown));
+    let (finished, unfinished): (Vec<_>, Vec<_>) = ranks.iter().partition(|rank| rank.unfinished.is_none());
+    let endings = grouped(unfinished.iter().copied(), |rank| rank.ending()).into_iter();
+    let calls = ranks.iter().flat_map(|rank| rank.open_calls().map(move |call| (rank, call)));
     let mut stuck = BTreeMap::new();
     for (order, group) in grouped(calls, |(_, call)| (call.function, &call.frame)).into_iter().enumerate() {
-        let few_peers = group.iter().map(|(_, call)| call.peer).collect::<BTreeSet<_>>().len() <= MOST_PEERS;
+        let few_peers = group.iter().map(|(_, call)| call.peer).unique().count() <= MOST_PEERS;
         for (part, calls) in grouped(group, |(_, call)| call.peer.filter(|_| few_peers)).iter().enumerate() {
-            stuck.insert((calls[0].0, order, part), Stuck::of(profile, calls, &unknown_endings));
+            stuck.insert((calls[0].0.rank, order, part), Stuck::of(profile, calls));
         }
     }
     Some(Incomplete {
-        missing: if is_partly_profiled {
+        missing: if run.partly_profiled {
             RankSet::default()
         } else {
-            ranks_that(|_| true).complement(profile.run.size)
+            RankSet::of(ranks).complement(run.size)
         },
-        finished: ranks_that(|rank| rank.unfinished.is_none()),
-        endings: endings
-            .iter()
-            .map(|group| (group.iter().map(|rank| rank.0).collect(), group[0].1.ending))
-            .collect(),
-        computing: ranks_that(|rank| {
-            rank.unfinished.as_ref().is_some_and(|state| state.open_calls.is_empty())
-        }),
+        finished: RankSet::of(finished),
+        endings: endings.filter_map(|ranks| Some((RankSet::of(ranks.clone()), ranks[0].ending()?))).collect(),
+        computing: RankSet::of(unfinished.into_iter().filter(|rank| rank.open_calls().next().is_none())),
         stuck: stuck.into_values().collect(),
         circles: circles(profile),
     })
@@ -105,9 +95,7 @@ pub(super) fn incomplete<'a>(analysis: &Analysis<'a>) -> Option<Incomplete<'a>> 
 fn circles(profile: &Profile) -> Vec<Vec<WorldRank>> {
     // Another thread could still end the wait.
     let wait_of = |rank: &Rank| {
-        let state =
-            rank.unfinished.as_ref().filter(|state| state.open_calls.len() == rank.threads as usize)?;
-        let [call] = &state.open_calls[..] else { return None };
+        let call = rank.open_calls().exactly_one().ok().filter(|_| rank.threads == 1)?;
         let relation = Relation::of(profile.function(call.function));
         (call.duration >= SHORTEST_DEADLOCK && relation != Relation::Root)
             .then_some((rank.rank, (call.peer?, relation)))
@@ -126,7 +114,7 @@ fn circles(profile: &Profile) -> Vec<Vec<WorldRank>> {
             circle,
             [(_, Relation::Sends), (_, Relation::Receives)] | [(_, Relation::Receives), (_, Relation::Sends)]
         );
-        if let Some(lowest) = (0..circle.len()).min_by_key(|&at| circle[at].0).filter(|_| !is_transfer) {
+        if let Some(lowest) = circle.iter().position_min_by_key(|wait| wait.0).filter(|_| !is_transfer) {
             circles.push(circle[lowest..].iter().chain(&circle[..lowest]).map(|&(rank, _)| rank).collect());
         }
     }
@@ -135,20 +123,16 @@ fn circles(profile: &Profile) -> Vec<Vec<WorldRank>> {
 }
 
 impl<'a> Stuck<'a> {
-    pub(super) fn of(
-        profile: &'a Profile,
-        calls: &[(WorldRank, &'a OpenCall)],
-        unknown_endings: &RankSet,
-    ) -> Self {
+    pub(super) fn of(profile: &'a Profile, calls: &[(&Rank, &'a OpenCall)]) -> Self {
         let (first, durations) = (calls[0].1, calls.iter().map(|(_, call)| call.duration));
         Self {
-            ranks: calls.iter().map(|&(rank, _)| rank).collect(),
+            ranks: RankSet::of(calls.iter().map(|&(rank, _)| rank)),
             function: profile.function(first.function),
             frame: first.frame.as_ref(),
             peers: calls.iter().filter_map(|(_, call)| call.peer).collect(),
             shortest: durations.clone().min().unwrap_or_default(),
             longest: durations.max().unwrap_or_default(),
-            is_lower_bound: calls.iter().any(|&(rank, _)| unknown_endings.contains(rank)),
+            is_lower_bound: calls.iter().any(|(rank, _)| rank.ending() == Some(Ending::Unknown)),
         }
     }
 }

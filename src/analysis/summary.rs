@@ -1,6 +1,6 @@
 //! The figures of the whole run.
 
-use std::collections::HashSet;
+use itertools::Itertools;
 
 use super::arithmetic::{first_max, mean, rate, share};
 use super::ranks::Flow;
@@ -60,11 +60,7 @@ impl Summary {
     pub(super) fn of(profile: &Profile, ranks: &[RankFigures]) -> Self {
         let count = ranks.len() as u64;
         let wall = ranks.iter().map(|rank| rank.split.wall).max().unwrap_or_default();
-        let (mut summed, mut groups) = (Split::default(), Groups::default());
-        for rank in ranks {
-            summed += rank.split;
-            Group::ALL.into_iter().for_each(|group| groups[group] += rank.groups[group]);
-        }
+        let summed: Split = ranks.iter().map(|rank| rank.split).sum();
         let messages = |flow: fn(&RankFigures) -> Flow| Flow {
             bytes: ranks.iter().map(|rank| flow(rank).bytes).sum(),
             time: mean(ranks.iter().map(|rank| flow(rank).time).sum(), count),
@@ -74,10 +70,10 @@ impl Summary {
         let overhead = profile.ranks.iter().map(|rank| rank.overhead).sum();
         Self {
             wall,
-            nodes: profile.ranks.iter().map(|rank| &rank.host).collect::<HashSet<_>>().len(),
+            nodes: profile.ranks.iter().map(|rank| &rank.host).unique().count(),
             summed,
             mean: summed.mean(count),
-            groups,
+            groups: Groups(Group::ALL.map(|group| ranks.iter().map(|rank| rank.groups[group]).sum())),
             sent: messages(|rank| rank.sent),
             received: messages(|rank| rank.received),
             io: effective(|rank| rank.io),

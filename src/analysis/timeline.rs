@@ -1,6 +1,6 @@
 //! Every rank's timeline on one grid. Totals are kept to the nanosecond and the byte.
 
-use std::ops::AddAssign;
+use std::iter::zip;
 
 use super::arithmetic::{portion, ratio, sum};
 use super::bands::Bands;
@@ -16,19 +16,11 @@ pub struct Grid {
     pub end: Nanos,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign)]
 pub struct Bin {
     pub split: Split,
     pub comm_bytes: Bytes,
     pub io_bytes: Bytes,
-}
-
-impl AddAssign for Bin {
-    fn add_assign(&mut self, other: Self) {
-        self.split += other.split;
-        self.comm_bytes += other.comm_bytes;
-        self.io_bytes += other.io_bytes;
-    }
 }
 
 /// The ranks' bins, summed in one pass.
@@ -81,12 +73,7 @@ impl Grid {
 
     /// The bins of each rank, in the order of [`Analysis::ranks`].
     pub fn by_rank(self, analysis: &Analysis) -> impl Iterator<Item = Vec<Bin>> {
-        analysis
-            .profile
-            .ranks
-            .iter()
-            .zip(&analysis.ranks)
-            .map(move |(rank, figures)| self.resample(rank, figures))
+        zip(&analysis.profile.ranks, &analysis.ranks).map(move |(rank, figures)| self.resample(rank, figures))
     }
 
     fn resample(&self, rank: &Rank, figures: &RankFigures) -> Vec<Bin> {

@@ -2,7 +2,7 @@
 
 use super::arithmetic::{rate, ratio, sum};
 use super::incomplete::Stuck;
-use super::{Analysis, Group, RankFigures, RankSet, Split};
+use super::{Analysis, Group, RankFigures, Split};
 use crate::profile::{Ending, Profile, Rank, WorldRank};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,16 +32,12 @@ pub fn activities<'a>(now: &Analysis<'a>, before: Option<&Profile>) -> Vec<Activ
     let before = before.map(|before| Analysis::of(before).ranks).unwrap_or_default();
     let activity = |(rank, figures): (&'a Rank, &RankFigures)| {
         let earlier = before.binary_search_by_key(&rank.rank, |figures| figures.rank).ok();
-        let ending = rank.unfinished.as_ref().map(|state| state.ending);
-        let unknown_endings: RankSet =
-            (ending == Some(Ending::Unknown)).then_some(rank.rank).into_iter().collect();
-        let calls = rank.unfinished.iter().flat_map(|state| &state.open_calls);
         Activity {
             rank: rank.rank,
             split: figures.split,
             rates: earlier.map(|at| Rates::between(&before[at], figures)),
-            ending,
-            calls: calls.map(|call| Stuck::of(now.profile, &[(rank.rank, call)], &unknown_endings)).collect(),
+            ending: rank.ending(),
+            calls: rank.open_calls().map(|call| Stuck::of(now.profile, &[(rank, call)])).collect(),
         }
     };
     now.profile.ranks.iter().zip(&now.ranks).map(activity).collect()

@@ -1,7 +1,8 @@
 //! The groups of functions, and the split of a rank's wall time that follows from them.
 
-use std::ops::{AddAssign, Index, IndexMut};
+use std::ops::{Index, IndexMut};
 
+use derive_more::{Add, AddAssign, Sum};
 use serde::{Deserialize, Serialize};
 
 use super::arithmetic::{mean, portion, share};
@@ -50,7 +51,7 @@ impl Group {
 
 /// A tally for each group. Times are summed over threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Groups([Tally; Group::ALL.len()]);
+pub struct Groups(pub [Tally; Group::ALL.len()]);
 
 impl Groups {
     pub fn sum(&self, groups: &[Group]) -> Tally {
@@ -72,7 +73,7 @@ impl IndexMut<Group> for Groups {
 }
 
 /// A stretch of wall time in three parts, which add up to it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, Add, AddAssign, Sum)]
 pub struct Split {
     pub wall: Nanos,
     pub compute: Nanos,
@@ -105,15 +106,6 @@ impl Split {
     }
 }
 
-impl AddAssign for Split {
-    fn add_assign(&mut self, other: Self) {
-        self.wall += other.wall;
-        self.compute += other.compute;
-        self.comm += other.comm;
-        self.io += other.io;
-    }
-}
-
 /// One rank's calls, by group.
 pub struct RankCalls {
     pub finished: Groups,
@@ -126,16 +118,12 @@ pub struct RankCalls {
 impl RankCalls {
     pub fn of(rank: &Rank, functions: &[Function]) -> Self {
         let (mut finished, mut open) = (Groups::default(), Groups::default());
-        let add = |groups: &mut Groups, id: FunctionId, tally| {
-            if let Some(group) = functions.get(usize::from(id.0)).and_then(Group::of) {
-                groups[group] += tally;
-            }
-        };
-        for &(id, tally) in &rank.functions {
-            add(&mut finished, id, tally);
+        let group_of = |id: FunctionId| functions.get(usize::from(id.0)).and_then(Group::of);
+        for (group, tally) in rank.functions.iter().filter_map(|&(id, tally)| Some((group_of(id)?, tally))) {
+            finished[group] += tally;
         }
-        for call in rank.unfinished.iter().flat_map(|unfinished| &unfinished.open_calls) {
-            add(&mut open, call.function, Tally { time: call.duration, ..Tally::default() });
+        for (group, call) in rank.open_calls().filter_map(|call| Some((group_of(call.function)?, call))) {
+            open[group].time += call.duration;
         }
         // A call beneath MPI-IO stands in for the one above it, where that is not listed.
         let open_mpi_io = open.sum(&Group::MPI_IO).time.max(open.sum(&Group::BENEATH).time);

@@ -34,6 +34,16 @@ pub struct Rank {
     pub unfinished: Option<Unfinished>,
 }
 
+impl Rank {
+    pub fn ending(&self) -> Option<Ending> {
+        self.unfinished.as_ref().map(|state| state.ending)
+    }
+
+    pub fn open_calls(&self) -> impl Iterator<Item = &OpenCall> {
+        self.unfinished.iter().flat_map(|state| &state.open_calls)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Traffic {
     pub messages: u64,
