@@ -94,14 +94,12 @@ impl FileCounts {
     }
 
     pub fn add(&mut self, other: &Self) {
-        add_counts([
-            (&mut self.opens, other.opens),
-            (&mut self.collective_opens, other.collective_opens),
-            (&mut self.seeks, other.seeks),
-            (&mut self.stats, other.stats),
-            (&mut self.syncs, other.syncs),
-            (&mut self.removals, other.removals),
-        ]);
+        self.opens = self.opens.saturating_add(other.opens);
+        self.collective_opens = self.collective_opens.saturating_add(other.collective_opens);
+        self.seeks = self.seeks.saturating_add(other.seeks);
+        self.stats = self.stats.saturating_add(other.stats);
+        self.syncs = self.syncs.saturating_add(other.syncs);
+        self.removals = self.removals.saturating_add(other.removals);
         self.metadata_time += other.metadata_time;
         self.read.add(&other.read);
         self.write.add(&other.write);
@@ -115,23 +113,15 @@ impl Transfers {
     }
 
     pub fn add(&mut self, other: &Self) {
-        add_counts([
-            (&mut self.calls, other.calls),
-            (&mut self.sequential, other.sequential),
-            (&mut self.consecutive, other.consecutive),
-            (&mut self.random, other.random),
-            (&mut self.collective, other.collective),
-            (&mut self.split, other.split),
-            (&mut self.nonblocking, other.nonblocking),
-        ]);
-        add_counts(self.sizes.iter_mut().zip(other.sizes));
+        self.calls = self.calls.saturating_add(other.calls);
+        self.sequential = self.sequential.saturating_add(other.sequential);
+        self.consecutive = self.consecutive.saturating_add(other.consecutive);
+        self.random = self.random.saturating_add(other.random);
+        self.collective = self.collective.saturating_add(other.collective);
+        self.split = self.split.saturating_add(other.split);
+        self.nonblocking = self.nonblocking.saturating_add(other.nonblocking);
+        self.sizes = std::array::from_fn(|bin| self.sizes[bin].saturating_add(other.sizes[bin]));
         self.bytes += other.bytes;
         self.time += other.time;
-    }
-}
-
-fn add_counts<'a>(pairs: impl IntoIterator<Item = (&'a mut u64, u64)>) {
-    for (sum, count) in pairs {
-        *sum = sum.saturating_add(count);
     }
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use hdrhistogram::Histogram;
+use itertools::Itertools;
 
 use super::{
-    Beneath, Bytes, Communicator, FileUse, Frame, Function, FunctionId, Mode, Nanos, Node, Profile, RankCost,
-    Region, Site, Spread, Tag,
+    Bytes, Communicator, FileUse, Frame, Function, FunctionId, Mode, Nanos, Node, Profile, RankCost, Region,
+    Site, Spread, Tag,
 };
 
 /// Each part costs time in proportion to its own size, so a tree and a long chain are both linear.
@@ -52,7 +53,7 @@ impl Merger {
             }
             ids.push(FunctionId(index as u16));
         }
-        part.renumber_functions(&ids);
+        part.for_each_function_id(|id| *id = ids[usize::from(id.0)]);
 
         whole.ranks.append(&mut part.ranks);
         for node in part.nodes {
@@ -82,10 +83,9 @@ impl Merger {
         let mut whole = self.whole.unwrap_or_default();
         for (function, latency) in whole.functions.iter_mut().zip(&self.latencies) {
             let typical = |time| Nanos(latency.median_equivalent(time));
-            function.latency = latency
-                .iter_recorded()
-                .map(|at| (typical(at.value_iterated_to()), at.count_at_value()))
-                .collect();
+            let bins = latency.iter_recorded();
+            function.latency =
+                bins.map(|at| (typical(at.value_iterated_to()), at.count_at_value())).collect();
         }
         whole.put_in_order();
         whole
@@ -95,14 +95,8 @@ impl Merger {
 impl Profile {
     /// Sorts every list, so that a profile does not depend on the order in which it was put together.
     pub fn put_in_order(&mut self) {
-        let mut functions: Vec<_> = std::mem::take(&mut self.functions).into_iter().enumerate().collect();
-        functions.sort_by(|(_, a), (_, b)| (a.tag, &a.name).cmp(&(b.tag, &b.name)));
-        let mut ids = vec![FunctionId(0); functions.len()];
-        for (new, (old, function)) in functions.into_iter().enumerate() {
-            ids[old] = FunctionId(new as u16);
-            self.functions.push(function);
-        }
-        self.renumber_functions(&ids);
+        let key = |&id: &usize| (self.functions[id].tag, &self.functions[id].name);
+        self.keep_functions((0..self.functions.len()).sorted_by_key(key).collect());
         self.ranks.iter_mut().for_each(|rank| rank.functions.sort_unstable_by_key(|(id, _)| *id));
         self.files.sort_unstable_by(|a, b| (&a.path, a.layer).cmp(&(&b.path, b.layer)));
         self.sites.sort_unstable_by(|a, b| (a.function, &a.frames).cmp(&(b.function, &b.frames)));
@@ -114,16 +108,15 @@ impl Profile {
     pub fn drop_uncalled_functions(&mut self) {
         let mut is_called = vec![false; self.functions.len()];
         self.for_each_function_id(|id| is_called[usize::from(id.0)] = true);
-        let new_id = |kept: &mut u16, &is_called: &bool| {
-            Some(FunctionId(std::mem::replace(kept, *kept + u16::from(is_called))))
-        };
-        self.renumber_functions(&is_called.iter().scan(0, new_id).collect::<Vec<_>>());
-        let mut is_called = is_called.into_iter();
-        self.functions.retain(|_| is_called.next() == Some(true));
+        self.keep_functions(is_called.into_iter().positions(|is_called| is_called).collect());
     }
 
-    fn renumber_functions(&mut self, new_ids: &[FunctionId]) {
+    /// Leaves only the functions with these ids, in this order.
+    fn keep_functions(&mut self, old_ids: Vec<usize>) {
+        let mut new_ids = vec![FunctionId(0); self.functions.len()];
+        (0..).zip(&old_ids).for_each(|(new, &old)| new_ids[old] = FunctionId(new));
         self.for_each_function_id(|id| *id = new_ids[usize::from(id.0)]);
+        self.functions = old_ids.into_iter().map(|old| self.functions[old].clone()).collect();
     }
 
     fn for_each_function_id(&mut self, mut visit: impl FnMut(&mut FunctionId)) {
@@ -171,14 +164,11 @@ fn join_files(sum: &mut FileUse, other: FileUse) {
     sum.counts.add(&other.counts);
     sum.first_open = sum.first_open.min(other.first_open);
     sum.last_access = sum.last_access.max(other.last_access);
-    match (&mut sum.beneath, other.beneath) {
-        (Some(Beneath { slowest, aggregators }), Some(other)) => {
-            *slowest = slower(*slowest, other.slowest);
-            aggregators.extend(other.aggregators);
-        }
-        (known @ None, other) => *known = other,
-        (Some(_), None) => {}
-    }
+    sum.beneath = sum.beneath.take().into_iter().chain(other.beneath).reduce(|mut sum, other| {
+        sum.slowest = slower(sum.slowest, other.slowest);
+        sum.aggregators.extend(other.aggregators);
+        sum
+    });
 }
 
 fn join_sites(sum: &mut Site, other: Site) {

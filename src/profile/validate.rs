@@ -22,21 +22,15 @@ impl Profile {
         let (size, most) = (self.run.size, Run::MOST_RANKS);
         require!(size <= most, "{size} ranks are past the limit of {most}")?;
         require!(self.functions.len() <= MAX_FUNCTIONS, "it has more than {MAX_FUNCTIONS} functions")?;
-        for sizes in self.functions.iter().flat_map(|function| [&function.sizes_out, &function.sizes_in]) {
-            require!(
-                sizes.0.len() <= MAX_SIZE_RANGES,
-                "a function has more than {MAX_SIZE_RANGES} size ranges"
-            )?;
-        }
+        let sizes = self.functions.iter().flat_map(|function| [&function.sizes_out, &function.sizes_in]);
+        let ranges = sizes.map(|sizes| sizes.0.len()).max().unwrap_or(0);
+        require!(ranges <= MAX_SIZE_RANGES, "a function has more than {MAX_SIZE_RANGES} size ranges")?;
         self.check_rank_list(self.ranks.iter().map(|rank| rank.rank), "ranks")?;
         for rank in &self.ranks {
             self.check_record(rank).map_err(|breach| format!("in rank {}, {breach}", rank.rank))?;
         }
-        self.nodes
-            .iter()
-            .flat_map(|node| &node.cores)
-            .flatten()
-            .try_for_each(|&number| check_processor(number))?;
+        let processors = self.nodes.iter().flat_map(|node| &node.cores).flatten();
+        processors.copied().try_for_each(check_processor)?;
         self.sites.iter().try_for_each(|site| self.check_function(site.function))?;
         for beneath in self.files.iter().filter_map(|file| file.beneath.as_ref()) {
             self.check_rank(beneath.slowest.rank)?;
@@ -50,26 +44,19 @@ impl Profile {
     }
 
     fn check_record(&self, rank: &Rank) -> Validity {
-        require!(
-            rank.functions.is_sorted_by(|a, b| a.0 < b.0),
-            "the functions are out of order or repeated"
-        )?;
-        rank.functions.iter().try_for_each(|&(id, _)| self.check_function(id))?;
+        let mut ids = rank.functions.iter().map(|&(id, _)| id);
+        require!(ids.clone().is_sorted_by(|a, b| a < b), "the functions are out of order or repeated")?;
+        ids.try_for_each(|id| self.check_function(id))?;
         self.check_rank_list(rank.messages.iter().map(|&(destination, _)| destination), "destinations")?;
-        for call in rank.unfinished.iter().flat_map(|unfinished| &unfinished.open_calls) {
+        for call in rank.open_calls() {
             self.check_function(call.function)?;
             call.peer.map_or(Ok(()), |peer| self.check_rank(peer))?;
         }
-        if let Some(resources) = &rank.resources {
-            let ranges = &resources.processors;
-            require!(
-                ranges.is_sorted_by(|a, b| a.1 < b.0),
-                "the processor ranges overlap or are out of order"
-            )?;
-            for &(first, last) in ranges {
-                require!(first <= last, "the processor range {first}-{last} runs backwards")?;
-                check_processor(last)?;
-            }
+        let ranges = rank.resources.as_ref().map_or(&[][..], |used| &used.processors);
+        require!(ranges.is_sorted_by(|a, b| a.1 < b.0), "the processor ranges overlap or are out of order")?;
+        for &(first, last) in ranges {
+            require!(first <= last, "the processor range {first}-{last} runs backwards")?;
+            check_processor(last)?;
         }
         check_timeline(&rank.timeline)
     }
@@ -89,12 +76,8 @@ impl Profile {
         require!(rank.0 < self.run.size, "rank {rank} is outside a job of {} ranks", self.run.size)
     }
 
-    fn check_function(&self, id: FunctionId) -> Validity {
-        require!(
-            usize::from(id.0) < self.functions.len(),
-            "function {} is not in the list of functions",
-            id.0
-        )
+    fn check_function(&self, FunctionId(id): FunctionId) -> Validity {
+        require!(usize::from(id) < self.functions.len(), "function {id} is not in the list of functions")
     }
 }
 
