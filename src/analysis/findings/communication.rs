@@ -1,5 +1,7 @@
 //! The rules about cores, waiting and messages.
 
+use std::collections::BTreeMap;
+
 use super::pools::{CallClass, Pool, pools};
 use super::{Cause, Finding, Imbalance, matters};
 use crate::analysis::arithmetic::{first_max, mean, ratio, scaled, share, sum};
@@ -47,7 +49,7 @@ pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
         if binding.ranks.contains(computing.most.0) && binding.ranks.len() < analysis.ranks.len() as u64 {
             rules.lateness = rules.lateness - binding.at_stake;
         }
-        rules.record(Some(binding));
+        rules.record(binding);
     }
     rules.polling(&computing);
     rules.imbalance(&computing);
@@ -87,7 +89,7 @@ fn binding<'a>(analysis: &Analysis<'a>) -> Option<Finding<'a>> {
 /// The state that the rules share as they divide the communication time among them.
 struct Rules<'a, 'b> {
     analysis: &'b Analysis<'a>,
-    pools: &'b [Pool],
+    pools: &'b BTreeMap<CallClass, Pool>,
     /// What even computation would save, and no finding has claimed.
     lateness: Nanos,
     /// The average rank's communication time that neither a busier rank nor a finding explains.
@@ -95,22 +97,16 @@ struct Rules<'a, 'b> {
     found: Vec<Finding<'a>>,
 }
 
-impl<'a, 'b> Rules<'a, 'b> {
-    fn record(&mut self, finding: Option<Finding<'a>>) {
-        self.budget = self.budget - finding.as_ref().map_or(Nanos(0), |finding| finding.at_stake);
-        self.found.extend(finding);
+impl<'a> Rules<'a, '_> {
+    fn record(&mut self, finding: Finding<'a>) {
+        self.budget = self.budget - finding.at_stake;
+        self.found.push(finding);
     }
 
     /// A finding that takes its time from the budget, at the costliest site of that class.
     fn claim(&mut self, time: Nanos, class: Option<CallClass>, cause: Cause<'a>) {
-        let finding = Finding::new(self.analysis, time.min(self.budget), cause);
-        self.record(
-            finding.map(|finding| Finding { site: class.and_then(|class| self.site(class)), ..finding }),
-        );
-    }
-
-    fn pool(&self, class: CallClass) -> Option<&'b Pool> {
-        self.pools.iter().find(|pool| pool.class == class)
+        let Some(finding) = Finding::new(self.analysis, time.min(self.budget), cause) else { return };
+        self.record(Finding { site: class.and_then(|class| self.site(class)), ..finding });
     }
 
     fn site(&self, class: CallClass) -> Option<&'a Site> {
@@ -127,8 +123,8 @@ impl<'a, 'b> Rules<'a, 'b> {
 
     /// Where a rank polls while it waits for a late one, this one finding names both.
     fn polling(&mut self, computing: &Unevenness) {
-        let Some(polls) = self.pool(CallClass::Polls) else { return };
-        let other_calls = self.pool(CallClass::Messages).map_or(0, |pool| pool.tally.calls);
+        let Some(polls) = self.pools.get(&CallClass::Polls) else { return };
+        let other_calls = self.pools.get(&CallClass::Messages).map_or(0, |pool| pool.tally.calls);
         if polls.calls_of_slowest < MANY_POLLS || polls.tally.calls / POLLS_PER_CALL < other_calls {
             return;
         }
@@ -144,7 +140,7 @@ impl<'a, 'b> Rules<'a, 'b> {
     }
 
     fn imbalance(&mut self, computing: &Unevenness) {
-        let waiting = self.pools.iter().map(Pool::common_waiting).sum::<Nanos>().min(self.budget);
+        let waiting = self.pools.values().map(Pool::common_waiting).sum::<Nanos>().min(self.budget);
         // A rank can be late only for as long as it works.
         let (all, own) = (self.analysis.summary.summed, self.analysis.summary.mean);
         let shifting = waiting.min((all.compute + all.io) - (own.compute + own.io));
@@ -159,7 +155,7 @@ impl<'a, 'b> Rules<'a, 'b> {
         };
         let &Unevenness { most, least, mean, .. } = computing;
         let (ranks, imbalance) = if shifting > self.lateness {
-            let measured = self.pools.iter().map(|pool| pool.tally.waiting).sum::<Nanos>() >= shifting;
+            let measured = self.pools.values().map(|pool| pool.tally.waiting).sum::<Nanos>() >= shifting;
             (RankSet::default(), Imbalance::Shifting { waiting: shifting + self.lateness, measured })
         } else if computing.busiest.len() * 2 > self.analysis.ranks.len() as u64 {
             ([least.0].into_iter().collect(), Imbalance::Idle { least, mean })
@@ -209,7 +205,7 @@ impl<'a, 'b> Rules<'a, 'b> {
 
     fn placement(&mut self) {
         // The search is slow, so it runs only where it could lead to a finding.
-        let time = self.pool(CallClass::Messages).map_or(Nanos(0), Pool::mean_time).min(self.budget);
+        let time = self.pools.get(&CallClass::Messages).map_or(Nanos(0), Pool::mean_time).min(self.budget);
         let reordering = matters(self.analysis, time).then(|| *self.analysis.reordering()).flatten();
         if let Some(reordering) = reordering.filter(Reordering::pays) {
             let part =
@@ -219,7 +215,7 @@ impl<'a, 'b> Rules<'a, 'b> {
     }
 
     fn small_messages(&mut self) {
-        let Some(pool) = self.pool(CallClass::Messages) else { return };
+        let Some(pool) = self.pools.get(&CallClass::Messages) else { return };
         let mut sizes = SizeCounts::default();
         let functions = self.analysis.profile.functions.iter();
         for function in functions.filter(|function| function.tag == Tag::PointToPoint) {
@@ -231,23 +227,20 @@ impl<'a, 'b> Rules<'a, 'b> {
         if messages >= MANY_MESSAGES_A_RANK && part >= 0.5 {
             let time =
                 scaled(pool.transfer(), part).min(Nanos(messages.saturating_mul(SLOWEST_SMALL_MESSAGE)));
-            let cause = Cause::SmallMessages {
-                messages,
-                share_of_messages: ratio(small, all),
-                time: pool.mean_time(),
-            };
+            let share_of_messages = ratio(small, all);
+            let cause = Cause::SmallMessages { messages, share_of_messages, time: pool.mean_time() };
             self.claim(time, Some(CallClass::Messages), cause);
         }
     }
 
     fn collective(&mut self) {
-        let collectives = self.pools.iter().filter_map(|pool| {
-            let CallClass::Collective(index) = pool.class else { return None };
+        let collectives = self.pools.iter().filter_map(|(&class, pool)| {
+            let CallClass::Collective(index) = class else { return None };
             let function = &self.analysis.profile.functions[index];
             (function.tag == Tag::Collective || pool.tally.calls / pool.ranks >= MANY_MADE)
-                .then_some((pool, function))
+                .then_some((class, pool, function))
         });
-        let Some((pool, function)) = first_max(collectives, |(pool, _)| pool.transfer()) else { return };
+        let Some((class, pool, function)) = first_max(collectives, |made| made.1.transfer()) else { return };
         if share(pool.transfer().min(self.budget), self.analysis.summary.wall) >= DOMINANT {
             let cause = Cause::Collective {
                 function,
@@ -255,7 +248,7 @@ impl<'a, 'b> Rules<'a, 'b> {
                 time: pool.mean_time(),
                 bytes_per_call: Bytes(pool.tally.bytes_out.max(pool.tally.bytes_in).0 / pool.tally.calls),
             };
-            self.claim(pool.transfer(), Some(pool.class), cause);
+            self.claim(pool.transfer(), Some(class), cause);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::file_work::{self, FileWork};
 use super::{Cause, FileRule, Finding};
 use crate::analysis::arithmetic::{first_max, mean, ratio, scaled, sum};
-use crate::analysis::{Analysis, RankSet, Summary};
+use crate::analysis::{Analysis, RankSet};
 use crate::profile::{Bytes, Layer, Nanos};
 
 /// A file counts towards the first rule that fits it. The more specific rules come first.
@@ -29,16 +29,15 @@ const MANY_METADATA_CALLS: u64 = 200;
 const STRAGGLING: f64 = 1.5;
 
 pub(super) fn findings<'a>(analysis: &Analysis<'a>) -> Vec<Finding<'a>> {
-    let job = Job::of(analysis);
     let mut unclaimed = file_work::all(analysis);
     let mut found = Vec::new();
     for rule in RULES {
-        let weigh = |work: &FileWork| job.at_stake(rule, work);
+        let weigh = |work: &FileWork| at_stake(analysis, rule, work);
         if !are_many(rule, unclaimed.iter().filter(|work| weigh(work).is_some())) {
             continue;
         }
         let claimed: Vec<_> = unclaimed.extract_if(.., |work| weigh(work).is_some()).collect();
-        let at_stake = claimed.iter().filter_map(weigh).sum::<Nanos>().min(job.most_at_stake);
+        let at_stake = claimed.iter().filter_map(weigh).sum::<Nanos>().min(most_at_stake(analysis));
         let files: usize = claimed.iter().map(|work| work.files).sum();
         let Some(work) = first_max(claimed, weigh) else { continue };
         let site = work.site(analysis, rule == FileRule::MetadataStorm).filter(|_| !work.is_system());
@@ -65,105 +64,83 @@ fn are_many<'a>(rule: FileRule, fitting: impl Iterator<Item = &'a FileWork<'a>>)
     }
 }
 
-/// What the rules need to know of the whole job.
-struct Job<'a> {
-    summary: &'a Summary,
-    ranks: u64,
-    /// No change to the I/O saves more than the slowest rank spent on it, or makes the job shorter
-    /// than its longest computation.
-    most_at_stake: Nanos,
-    /// Offsets in MPI-IO are then not those in the file.
-    has_views: bool,
+/// No change to the I/O saves more than the slowest rank spent on it, or makes the job shorter
+/// than its longest computation.
+fn most_at_stake(analysis: &Analysis) -> Nanos {
+    let slowest = analysis.summary.slowest_io.map(|slowest| slowest.time).unwrap_or_default();
+    let computing = analysis.ranks.iter().map(|rank| rank.split.compute).max().unwrap_or_default();
+    // Under -ios, a rank that waits for another's I/O seems to compute.
+    let computing = if analysis.coverage.communication.all() { computing } else { Nanos(0) };
+    slowest.min(analysis.summary.wall - computing)
 }
 
-impl<'a> Job<'a> {
-    fn of(analysis: &'a Analysis) -> Self {
-        let summary = &analysis.summary;
-        let slowest = summary.slowest_io.map(|slowest| slowest.time).unwrap_or_default();
-        let computing = analysis.ranks.iter().map(|rank| rank.split.compute).max().unwrap_or_default();
-        // Under -ios, a rank that waits for another's I/O seems to compute.
-        let computing = if analysis.coverage.communication.all() { computing } else { Nanos(0) };
-        Self {
-            summary,
-            ranks: analysis.ranks.len() as u64,
-            most_at_stake: slowest.min(summary.wall - computing),
-            has_views: analysis.profile.functions.iter().any(|function| function.meaning.hides_offsets),
+/// None if the rule does not fit.
+fn at_stake(analysis: &Analysis, rule: FileRule, work: &FileWork) -> Option<Nanos> {
+    let (transfers, counts) = (&work.transfers, &work.used.counts);
+    let all_but_one = |time, ranks: u64| time - mean(time, ranks);
+    match rule {
+        FileRule::Loading => work.is_system().then_some(work.slowest.time),
+        _ if work.is_system() => None,
+        // A stream is flushed in its seeks, so those are no sign of a storm.
+        FileRule::MetadataStorm => {
+            let calls = work.metadata_calls();
+            let is_busy = calls.saturating_mul(10) >= sum([transfers.calls, counts.seeks]);
+            (work.used.metadata_share() >= MOST && is_busy).then_some(work.metadata_time)
+        }
+        FileRule::SameFileRead => {
+            is_read_whole_by_all(work).then(|| all_but_one(work.slowest.time, work.used.ranks.into()))
+        }
+        FileRule::CollectiveOverhead => {
+            let posix = if work.is_fragmented() { Nanos(0) } else { work.used.mpi_io.as_ref()?.posix };
+            let overhead = work.transfer_time() - posix;
+            let is_collective = work.collective_share() >= MOST && work.is_shared();
+            (is_collective && overhead >= scaled(work.transfer_time(), MOST)).then_some(overhead)
+        }
+        FileRule::IndependentIo => could_be_collective(work).then(|| work.transfer_time()),
+        FileRule::RandomAccess => {
+            let goes_back = !work.has_views && ratio(transfers.random, transfers.calls) >= RANDOM;
+            (goes_back && !work.has_large_calls()).then_some(work.slowest.time)
+        }
+        FileRule::SmallIo => {
+            (work.small_share() >= MOST).then(|| scaled(work.transfer_time(), work.small_share()))
+        }
+        FileRule::OneRankIo => {
+            let (job, ranks) = (&analysis.summary, analysis.ranks.len() as u64);
+            let slowest = job.slowest_io?.time;
+            // Ranks that each have a file of another name still work side by side.
+            let others = mean(job.summed.io - slowest, ranks.saturating_sub(1));
+            let is_alone = work.is_shared() || others <= scaled(slowest, MOST);
+            let is_all = work.slowest_share_of_bytes() >= NEARLY_ALL && work.collective_share() < MOST;
+            (ranks > 1 && is_alone && is_all).then(|| all_but_one(work.slowest.time, ranks))
+        }
+        FileRule::Straggler => {
+            let is_late = work.slowest.time >= scaled(work.mean_time, STRAGGLING);
+            (work.is_shared() && work.collective_share() < MOST && is_late)
+                .then(|| work.slowest.time - work.mean_time)
         }
     }
+}
 
-    /// None if the rule does not fit.
-    fn at_stake(&self, rule: FileRule, work: &FileWork) -> Option<Nanos> {
-        let (transfers, counts) = (&work.transfers, &work.used.counts);
-        let all_but_one = |time, ranks: u64| time - mean(time, ranks);
-        match rule {
-            FileRule::Loading => work.is_system().then_some(work.slowest.time),
-            _ if work.is_system() => None,
-            // A stream is flushed in its seeks, so those are no sign of a storm.
-            FileRule::MetadataStorm => {
-                let calls = work.metadata_calls();
-                let is_busy = calls.saturating_mul(10) >= sum([transfers.calls, counts.seeks]);
-                (work.used.metadata_share() >= MOST && is_busy).then_some(work.metadata_time)
-            }
-            FileRule::SameFileRead => self
-                .is_read_whole_by_all(work)
-                .then(|| all_but_one(work.slowest.time, work.used.ranks.into())),
-            FileRule::CollectiveOverhead => {
-                let posix = if work.is_fragmented() { Nanos(0) } else { work.used.mpi_io.as_ref()?.posix };
-                let overhead = work.transfer_time() - posix;
-                let is_collective = work.collective_share() >= MOST && work.is_shared();
-                (is_collective && overhead >= scaled(work.transfer_time(), MOST)).then_some(overhead)
-            }
-            FileRule::IndependentIo => self.could_be_collective(work).then(|| work.transfer_time()),
-            FileRule::RandomAccess => {
-                let goes_back =
-                    self.knows_offsets(work) && ratio(transfers.random, transfers.calls) >= RANDOM;
-                (goes_back && !work.has_large_calls()).then_some(work.slowest.time)
-            }
-            FileRule::SmallIo => {
-                (work.small_share() >= MOST).then(|| scaled(work.transfer_time(), work.small_share()))
-            }
-            FileRule::OneRankIo => {
-                let (job, ranks) = (self.summary, self.ranks);
-                let slowest = job.slowest_io?.time;
-                // Ranks that each have a file of another name still work side by side.
-                let others = mean(job.summed.io - slowest, ranks.saturating_sub(1));
-                let is_alone = work.is_shared() || others <= scaled(slowest, MOST);
-                let is_all = work.slowest_share_of_bytes() >= NEARLY_ALL && work.collective_share() < MOST;
-                (ranks > 1 && is_alone && is_all).then(|| all_but_one(work.slowest.time, ranks))
-            }
-            FileRule::Straggler => {
-                let is_late = work.slowest.time >= scaled(work.mean_time, STRAGGLING);
-                (work.is_shared() && work.collective_share() < MOST && is_late)
-                    .then(|| work.slowest.time - work.mean_time)
-            }
-        }
-    }
+/// A rank that read only its own part would have had to skip forward to it.
+fn is_read_whole_by_all(work: &FileWork) -> bool {
+    let (read, write) = (&work.used.counts.read, &work.used.counts.write);
+    work.is_shared()
+        && write.calls == 0
+        && read.sequential == read.consecutive
+        && work.slowest.bytes > Bytes(0)
+        && !work.slowest_moved_more()
+        && !work.has_views
+        && work.collective_share() < MOST
+}
 
-    /// A rank that read only its own part would have had to skip forward to it.
-    fn is_read_whole_by_all(&self, work: &FileWork) -> bool {
-        let (read, write) = (&work.used.counts.read, &work.used.counts.write);
-        work.is_shared()
-            && write.calls == 0
-            && read.sequential == read.consecutive
-            && work.slowest.bytes > Bytes(0)
-            && !work.slowest_moved_more()
-            && self.knows_offsets(work)
-            && work.collective_share() < MOST
-    }
-
-    fn knows_offsets(&self, work: &FileWork) -> bool {
-        work.used.layer != Layer::Mpiio || !self.has_views
-    }
-
-    /// Collective calls gain by merging the pieces of different ranks, so those must interleave.
-    fn could_be_collective(&self, work: &FileWork) -> bool {
-        let transfers = &work.transfers;
-        let has_gaps = ratio(transfers.consecutive, transfers.calls) < MOST;
-        let is_fragmented = work.is_fragmented() && self.has_views;
-        work.used.layer == Layer::Mpiio
-            && work.used.counts.collective_opens > 0
-            && work.independent_share() >= MOST
-            && work.slowest_share_of_bytes() < NEARLY_ALL
-            && ((has_gaps && !work.has_large_calls()) || is_fragmented)
-    }
+/// Collective calls gain by merging the pieces of different ranks, so those must interleave.
+fn could_be_collective(work: &FileWork) -> bool {
+    let transfers = &work.transfers;
+    let has_gaps = ratio(transfers.consecutive, transfers.calls) < MOST;
+    let is_fragmented = work.is_fragmented() && work.has_views;
+    work.used.layer == Layer::Mpiio
+        && work.used.counts.collective_opens > 0
+        && work.independent_share() >= MOST
+        && work.slowest_share_of_bytes() < NEARLY_ALL
+        && ((has_gaps && !work.has_large_calls()) || is_fragmented)
 }

@@ -23,6 +23,8 @@ pub struct FileWork<'a> {
     pub name: String,
     pub files: usize,
     pub through_hdf5: bool,
+    /// It is MPI-IO in a program that sets views, so the offsets are not those in the file.
+    pub has_views: bool,
     pub used: LayerUse<'a>,
     /// Reads and writes together.
     pub transfers: Transfers,
@@ -40,6 +42,7 @@ pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
     let lateness = analysis.balance().as_ref().map(|balance| balance.useful.most.1 - balance.useful.least.1);
     let independent = first_max(&analysis.ranks, |rank| rank.groups[Group::IndependentIo].time)
         .map(|rank| rank.groups[Group::IndependentIo].cost_on(rank.rank));
+    let has_views = analysis.profile.functions.iter().any(|function| function.meaning.hides_offsets);
     let mut all = Vec::new();
     for family in analysis.families() {
         let layer = |layer| family.layers.iter().find(|used| used.layer == layer);
@@ -54,6 +57,7 @@ pub(super) fn all<'a>(analysis: &Analysis<'a>) -> Vec<FileWork<'a>> {
         for used in family.layers.iter().filter(is_own) {
             let mut work = FileWork::new(family, used);
             if used.layer == Layer::Mpiio {
+                work.has_views = has_views;
                 work.calls_beneath = beneath.and(layer(Layer::Posix)).map(|posix| both(&posix.counts).calls);
                 work.leave_out_waiting(analysis, lateness, independent.unwrap_or_default());
             }
@@ -75,6 +79,7 @@ impl<'a> FileWork<'a> {
             name: family.name.clone(),
             files: used.members.len(),
             through_hdf5: family.layers.iter().any(|used| used.layer == Layer::Hdf5),
+            has_views: false,
             transfers: both(&used.counts),
             slowest: used.slowest,
             mean_time: mean(used.counts.time(), used.ranks.into()),

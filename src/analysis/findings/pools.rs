@@ -1,5 +1,7 @@
 //! Communication time by kind of call, with waiting told apart from transfer.
 
+use std::collections::BTreeMap;
+
 use crate::analysis::Analysis;
 use crate::analysis::arithmetic::mean;
 use crate::profile::{Function, Nanos, RankCost, Tag, Tally};
@@ -9,7 +11,7 @@ const SLOWEST_CALL: u64 = 1_000_000;
 /// ...and this for a byte, in nanoseconds: 50 Mbytes a second.
 const SLOWEST_BYTE: u64 = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum CallClass {
     /// Transfers between two ranks, non-blocking collectives, and the waits that complete either.
     Messages,
@@ -31,9 +33,8 @@ impl CallClass {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Default)]
 pub(super) struct Pool {
-    pub class: CallClass,
     /// Summed over the ranks that made such calls.
     pub tally: Tally,
     pub ranks: u64,
@@ -61,11 +62,11 @@ impl Pool {
     }
 }
 
-pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
+pub(super) fn pools(analysis: &Analysis) -> BTreeMap<CallClass, Pool> {
     let functions = &analysis.profile.functions;
     let classes: Vec<_> =
         functions.iter().enumerate().map(|(at, function)| CallClass::of(at, function)).collect();
-    let mut pools: Vec<Option<Pool>> = vec![None; functions.len() + 2];
+    let mut pools = BTreeMap::new();
     for rank in &analysis.profile.ranks {
         let calls =
             rank.functions.iter().filter_map(|&(id, tally)| Some((classes[usize::from(id.0)]?, tally)));
@@ -73,22 +74,9 @@ pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
             .map(|class| (class, calls.clone().filter(|call| call.0 == class).map(|call| call.1).sum()));
         let single = calls.clone().filter(|call| matches!(call.0, CallClass::Collective(_)));
         for (class, tally) in single.chain(joined).filter(|call| call.1.calls > 0) {
-            let place = match class {
-                CallClass::Messages => 0,
-                CallClass::Polls => 1,
-                CallClass::Collective(index) => index + 2,
-            };
             let cost = tally.cost_on(rank.rank);
-            let pool = pools[place].get_or_insert(Pool {
-                class,
-                tally: Tally::default(),
-                ranks: 0,
-                slowest: cost,
-                calls_of_slowest: tally.calls,
-                least_time: tally.time,
-                plausible: Nanos(0),
-            });
-            if cost.time > pool.slowest.time {
+            let pool = pools.entry(class).or_insert(Pool { least_time: tally.time, ..Pool::default() });
+            if pool.ranks == 0 || cost.time > pool.slowest.time {
                 (pool.slowest, pool.calls_of_slowest) = (cost, tally.calls);
             }
             pool.tally += tally;
@@ -102,5 +90,5 @@ pub(super) fn pools(analysis: &Analysis) -> Vec<Pool> {
             pool.plausible = pool.plausible.max(if is_unbounded { tally.time } else { longest });
         }
     }
-    pools.into_iter().flatten().collect()
+    pools
 }
