@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::hosts::Host;
 use super::{Analysis, RankSet};
-use crate::profile::WorldRank;
+use crate::profile::{Rank, WorldRank};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -47,27 +49,19 @@ struct CoreGroup {
 }
 
 /// By the positions of their cores in the node's list.
-fn core_groups(host: &Host) -> BTreeMap<Vec<usize>, CoreGroup> {
+fn core_groups<'a>(host: &Host<'a>) -> BTreeMap<Vec<usize>, CoreGroup> {
     let cores = host.node.map_or(&[][..], |node| &node.cores);
-    let mut by_mask: BTreeMap<&[(u32, u32)], Vec<WorldRank>> = BTreeMap::new();
-    for rank in &host.ranks {
-        by_mask
-            .entry(rank.resources.as_ref().map_or(&[], |used| &used.processors))
-            .or_default()
-            .push(rank.rank);
-    }
+    let mask_of = |rank: &'a Rank| rank.resources.as_ref().map_or(&[][..], |used| &used.processors);
     let mut core_groups: BTreeMap<Vec<usize>, CoreGroup> = BTreeMap::new();
-    for (mask, ranks) in by_mask {
+    for (mask, ranks) in host.ranks.iter().map(|rank| (mask_of(rank), rank.rank)).into_group_map() {
         let allowed = |&processor: &u32| {
             mask.get(mask.partition_point(|range| range.1 < processor))
                 .is_some_and(|range| range.0 <= processor)
         };
         let on: Vec<usize> = (0..cores.len()).filter(|&core| cores[core].iter().any(allowed)).collect();
-        let processors: Vec<u32> =
-            on.iter().flat_map(|&core| &cores[core]).copied().filter(allowed).collect();
-        let group = core_groups.entry(on).or_default();
+        let group = core_groups.entry(on.clone()).or_default();
         group.ranks.extend(ranks);
-        group.processors.extend(processors);
+        group.processors.extend(on.iter().flat_map(|&core| &cores[core]).copied().filter(allowed));
     }
     core_groups
 }
@@ -109,11 +103,11 @@ pub(super) fn remarks<'a>(analysis: &Analysis<'a>) -> Vec<BindingRemark<'a>> {
             }
         }
     }
-    let remark = |(fault, (nodes, ranks)): (Fault, (Vec<Occupancy<'a>>, Vec<WorldRank>))| BindingRemark {
+    let remarks = found.into_iter().map(|(fault, (nodes, ranks))| BindingRemark {
         fault,
         ranks: ranks.into_iter().collect(),
         nodes: nodes.len(),
         example: nodes[0],
-    };
-    found.into_iter().map(remark).collect()
+    });
+    remarks.collect()
 }

@@ -4,14 +4,8 @@ use crate::profile::Bytes;
 
 /// A path in runs of digits and of other characters.
 fn runs(path: &str) -> impl Iterator<Item = &str> {
-    let mut rest = path;
-    std::iter::from_fn(move || {
-        let digits = rest.chars().next()?.is_ascii_digit();
-        let (run, after) =
-            rest.split_at(rest.find(|c: char| c.is_ascii_digit() != digits).unwrap_or(rest.len()));
-        rest = after;
-        Some(run)
-    })
+    let runs = path.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| str::from_utf8(run).expect("no digit is inside a character"))
 }
 
 /// The same for paths that differ only in their numbers.
@@ -24,11 +18,9 @@ pub fn family_pattern<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
     let mut paths = paths.into_iter();
     let mut pattern: Vec<&str> = paths.next().into_iter().flat_map(runs).collect();
     for path in paths {
-        pattern
-            .iter_mut()
-            .zip(runs(path))
-            .filter(|(kept, run)| *kept != run)
-            .for_each(|(kept, _)| *kept = "*");
+        for (kept, run) in pattern.iter_mut().zip(runs(path)) {
+            *kept = if *kept == run { run } else { "*" };
+        }
     }
     pattern.concat()
 }
@@ -36,27 +28,16 @@ pub fn family_pattern<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
 /// Whether a file is a system file rather than the program's data. Some sites keep users' data under `/usr` or `/opt`,
 /// and users write to `/dev/shm`, so the place alone does not decide.
 pub fn is_system(path: &str, read: Bytes, written: Bytes) -> bool {
-    const READ_ONLY_PLACES: [&str; 14] = [
-        "/bin/",
-        "/etc/",
-        "/lib/",
-        "/lib64/",
-        "/run/",
-        "/sbin/",
-        "/usr/bin/",
-        "/usr/include/",
-        "/usr/lib/",
-        "/usr/lib64/",
-        "/usr/libexec/",
-        "/usr/local/lib/",
-        "/usr/share/",
-        "/var/lib/",
-    ];
+    const ROOT_PLACES: [&str; 7] = ["/bin/", "/etc/", "/lib/", "/lib64/", "/run/", "/sbin/", "/var/lib/"];
+    const USR_PLACES: [&str; 7] = ["bin/", "include/", "lib/", "lib64/", "libexec/", "local/lib/", "share/"];
     const PYTHON_PLACES: [&str; 6] =
         ["/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python", "/lib/pypy", ".egg/"];
     const CODE_ENDINGS: [&str; 6] = [".so", ".py", ".pyc", ".egg", ".whl", "pyvenv.cfg"];
     let name = path.rsplit('/').next().unwrap_or(path);
-    let is_installed = READ_ONLY_PLACES.iter().any(|place| path.starts_with(place))
+    let is_installed = ROOT_PLACES.iter().any(|place| path.starts_with(place))
+        || path
+            .strip_prefix("/usr/")
+            .is_some_and(|rest| USR_PLACES.iter().any(|place| rest.starts_with(place)))
         || PYTHON_PLACES.iter().any(|place| path.contains(place))
         || CODE_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || name.contains(".so.");

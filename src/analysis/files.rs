@@ -1,12 +1,14 @@
 //! The files that cost most, and what MPI-IO adds to the POSIX calls beneath it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use super::arithmetic::{first_max, grouped, rate, ratio, share, sum};
 use super::file_names::{family_key, family_pattern, is_system};
 use super::{Analysis, Group, RankSet};
-use crate::profile::{Bytes, FileCounts, FileUse, Layer, Nanos, RankCost, WorldRank};
+use crate::profile::{FileCounts, FileUse, Layer, Nanos, RankCost, WorldRank};
 
 /// One file, or files that differ only in the numbers in their paths, or all the system's.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,16 +55,11 @@ impl LayerUse<'_> {
     /// back. Absent where no access had an order, or there was only one for each open.
     pub fn access_pattern(&self) -> Option<[f64; 3]> {
         let FileCounts { read, write, opens, .. } = &self.counts;
-        let [consecutive, sequential, random] = [
-            [read.consecutive, write.consecutive],
-            [read.sequential, write.sequential],
-            [read.random, write.random],
-        ]
-        .map(sum);
-        let all = sum([sequential.max(consecutive), random]);
-        (all > 0 && sum([read.calls, write.calls]) > *opens).then(|| {
-            [consecutive, sequential.saturating_sub(consecutive), random].map(|count| ratio(count, all))
-        })
+        let consecutive = sum([read.consecutive, write.consecutive]);
+        let forward = sum([read.sequential, write.sequential]).saturating_sub(consecutive);
+        let counts = [consecutive, forward, sum([read.random, write.random])];
+        let all = sum(counts);
+        (all > 0 && sum([read.calls, write.calls]) > *opens).then(|| counts.map(|count| ratio(count, all)))
     }
 }
 
@@ -103,39 +100,31 @@ fn aggregators(file: &FileUse) -> impl Iterator<Item = WorldRank> {
 /// The costliest first.
 pub(super) fn families<'a>(analysis: &Analysis<'a>) -> Vec<Family<'a>> {
     // A file is the system's or not in all its layers alike.
-    let mut by_path: Vec<_> = analysis.profile.files.iter().collect();
-    by_path.sort_by_key(|file| &file.path);
+    let by_path = analysis.profile.files.iter().sorted_by_key(|file| &file.path).collect_vec();
     let files = by_path.chunk_by(|a, b| a.path == b.path).map(|layers| {
-        let moved = |bytes: fn(&FileCounts) -> Bytes| layers.iter().map(|file| bytes(&file.counts)).sum();
-        let is_data = layers.iter().any(|file| matches!(file.layer, Layer::Mpiio | Layer::Hdf5))
-            || !is_system(
-                &layers[0].path,
-                moved(|counts| counts.read.bytes),
-                moved(|counts| counts.write.bytes),
-            );
-        (is_data, layers)
+        let read = layers.iter().map(|file| file.counts.read.bytes).sum();
+        let written = layers.iter().map(|file| file.counts.write.bytes).sum();
+        let is_parallel = layers.iter().any(|file| matches!(file.layer, Layer::Mpiio | Layer::Hdf5));
+        (is_parallel || !is_system(&layers[0].path, read, written), layers)
     });
     let family = |files: Vec<(bool, &[&'a FileUse])>| {
         let paths = files.iter().map(|(_, layers)| layers[0].path.as_str());
         let name = if files[0].0 { family_pattern(paths) } else { Family::SYSTEM.into() };
         let members = files.iter().flat_map(|(_, layers)| layers.iter().copied());
-        let systems: HashSet<&str> =
-            members.clone().map(|file| &*file.file_system).filter(|name| !name.is_empty()).collect();
-        let by_layer = grouped(members, |file| file.layer).into_iter();
-        let mut layers: Vec<_> = by_layer.map(|members| LayerUse::of(analysis, members)).collect();
-        layers.sort_by_key(|used| Reverse(used.layer));
+        let systems = members.clone().map(|file| &*file.file_system).filter(|name| !name.is_empty());
+        let by_layer =
+            grouped(members, |file| file.layer).into_iter().map(|used| LayerUse::of(analysis, used));
+        let layers = by_layer.sorted_by_key(|used| Reverse(used.layer)).collect_vec();
         Family {
             name,
             files: files.len(),
-            file_system: systems.iter().next().filter(|_| systems.len() == 1).unwrap_or(&""),
+            file_system: systems.dedup().exactly_one().unwrap_or(""),
             cost: layers.iter().map(|used| used.slowest.time).max().unwrap_or_default(),
             layers,
         }
     };
     let related = grouped(files, |(is_data, layers)| is_data.then(|| family_key(&layers[0].path)));
-    let mut families: Vec<_> = related.into_iter().map(family).collect();
-    families.sort_by_key(|family| Reverse(family.cost));
-    families
+    related.into_iter().map(family).sorted_by_key(|family| Reverse(family.cost)).collect()
 }
 
 impl<'a> LayerUse<'a> {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use hdrhistogram::Histogram;
+use itertools::Itertools;
 
 use super::arithmetic::{share, sum};
 use super::{Analysis, Group};
@@ -78,9 +79,8 @@ pub(super) fn by_function<'a>(analysis: &Analysis<'a>) -> Vec<FunctionFigures<'a
 /// The groups that were called, in the order of [`Group::ALL`].
 pub fn by_group<'a>(analysis: &Analysis<'a>) -> Vec<GroupFigures<'a>> {
     let figures = Group::ALL.into_iter().map(|group| {
-        let mut functions: Vec<_> =
-            analysis.functions().iter().filter(|figures| figures.group == Some(group)).cloned().collect();
-        functions.sort_by_key(|figures| Reverse(figures.tally.time));
+        let members = analysis.functions().iter().filter(|figures| figures.group == Some(group));
+        let functions = members.cloned().sorted_by_key(|figures| Reverse(figures.tally.time)).collect_vec();
         let tally = analysis.summary.groups[group];
         let latency = Latency::of(functions.iter().map(|figures| figures.function));
         let (mean_time, share) = (analysis.per_rank(tally.time), analysis.share(tally.time));
@@ -102,16 +102,13 @@ pub struct CollectiveSplit<'a> {
 /// The longest wait first.
 pub fn collective_splits<'a>(analysis: &Analysis<'a>) -> Vec<CollectiveSplit<'a>> {
     let waited = analysis.functions().iter().filter(|figures| figures.tally.waiting > Nanos(0));
-    let mut splits: Vec<_> = waited
-        .map(|&FunctionFigures { function, tally, .. }| CollectiveSplit {
-            function,
-            waiting: analysis.per_rank(tally.waiting),
-            transfer: analysis.per_rank(tally.time - tally.waiting),
-            waiting_share: share(tally.waiting, tally.time),
-        })
-        .collect();
-    splits.sort_by_key(|split| Reverse(split.waiting));
-    splits
+    let splits = waited.map(|&FunctionFigures { function, tally, .. }| CollectiveSplit {
+        function,
+        waiting: analysis.per_rank(tally.waiting),
+        transfer: analysis.per_rank(tally.time - tally.waiting),
+        waiting_share: share(tally.waiting, tally.time),
+    });
+    splits.sorted_by_key(|split| Reverse(split.waiting)).collect()
 }
 
 /// Transfers by size in the program's own calls, and in those beneath MPI-IO.

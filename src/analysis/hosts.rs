@@ -19,11 +19,10 @@ pub struct Host<'a> {
 pub(super) fn hosts<'a>(analysis: &Analysis<'a>) -> Vec<Host<'a>> {
     let profile = analysis.profile;
     let nodes: HashMap<&str, &Node> = profile.nodes.iter().map(|node| (node.host.as_str(), node)).collect();
-    grouped(&profile.ranks, |rank| &rank.host)
-        .into_iter()
-        .map(|ranks| {
-            let name = ranks[0].host.as_str();
-            Host { name, node: nodes.get(name).copied(), ranks }
-        })
-        .collect()
+    let host = |ranks: Vec<&'a Rank>| Host {
+        name: &ranks[0].host,
+        node: nodes.get(&*ranks[0].host).copied(),
+        ranks,
+    };
+    grouped(&profile.ranks, |rank| &rank.host).into_iter().map(host).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::Analysis;
 use super::arithmetic::ratio;
 use super::rank_tables::{RankColumn, Unit};
@@ -45,26 +47,19 @@ pub(super) fn messages(analysis: &Analysis) -> Messages {
     let profile = analysis.profile;
     let mut other = Traffic::default();
     profile.ranks.iter().for_each(|rank| other += rank.other_messages);
-    let (mut total, mut count) = (other, 0);
-    let mut heaviest: Vec<Pair> = Vec::new();
-    let weight = |pair: &Pair| Reverse((pair.traffic.bytes, pair.traffic.messages));
-    for pair in pairs(profile) {
-        total += pair.traffic;
-        count += 1;
-        heaviest.insert(heaviest.partition_point(|kept| weight(kept) <= weight(&pair)), pair);
-        heaviest.truncate(MOST_PAIRS);
-    }
+    let mut total = other;
+    pairs(profile).for_each(|pair| total += pair.traffic);
+    let heaviest = pairs(profile).k_smallest_by_key(MOST_PAIRS, |pair| {
+        (Reverse((pair.traffic.bytes, pair.traffic.messages)), pair.source, pair.destination)
+    });
     let only = analysis.coverage.communication.only();
     let recording = profile.ranks.iter().filter(|rank| only.is_none_or(|only| only.contains(rank.rank)));
     let neighbours = recording.map(|rank| rank.messages.iter().filter(|to| to.0 != rank.rank).count() as u64);
     Messages {
         total,
         other,
-        pairs: count,
-        heaviest: heaviest
-            .into_iter()
-            .map(|pair| (pair, ratio(pair.traffic.bytes.0, total.bytes.0)))
-            .collect(),
+        pairs: pairs(profile).count(),
+        heaviest: heaviest.map(|pair| (pair, ratio(pair.traffic.bytes.0, total.bytes.0))).collect(),
         neighbours: RankColumn::new("neighbours", Unit::Count, neighbours),
     }
 }

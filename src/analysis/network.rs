@@ -69,11 +69,11 @@ impl<'a> Network<'a> {
     pub fn of(analysis: &Analysis<'a>) -> Self {
         let (profile, hosts) = (analysis.profile, analysis.hosts());
         let host_of: HashMap<_, _> = profile.ranks.iter().map(|rank| (rank.rank, &rank.host)).collect();
-        let (mut to_self, mut on_node, mut off_node, mut control_bytes) =
-            (Bytes(0), Bytes(0), Bytes(0), Bytes(0));
+        let [mut to_self, mut on_node, mut off_node] = [Bytes(0); 3];
+        let peers = profile.ranks.iter().map(|rank| rank.messages.len() as u64);
+        let control_bytes =
+            peers.map(|peers| Bytes(CONTROL_BYTES_PER_RANK + CONTROL_BYTES_PER_PEER * peers)).sum();
         for rank in &profile.ranks {
-            control_bytes +=
-                Bytes(CONTROL_BYTES_PER_RANK + CONTROL_BYTES_PER_PEER * rank.messages.len() as u64);
             for (destination, sent) in &rank.messages {
                 match host_of.get(destination) {
                     _ if *destination == rank.rank => to_self += sent.bytes,
@@ -115,12 +115,8 @@ impl<'a> Network<'a> {
             Transport::NotTcp if fabric_sent.is_some_and(|sent| between.is_in(sent)) => Transport::Fabric,
             verdict => verdict,
         };
-        let route = |bytes: Bytes, tcp, transport| Route {
-            bytes,
-            share: ratio(bytes.0, attributed.0),
-            tcp,
-            transport,
-        };
+        let share = |bytes: Bytes| ratio(bytes.0, attributed.0);
+        let route = |bytes, tcp, transport| Route { bytes, share: share(bytes), tcp, transport };
         Self {
             on_node: route(on_node + to_self, within.tcp, on_transport),
             off_node: route(off_node, between.tcp, off_transport),

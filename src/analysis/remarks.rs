@@ -47,7 +47,8 @@ impl Remark {
 pub(super) fn remarks(analysis: &Analysis) -> Vec<Remark> {
     let Analysis { profile, ranks, summary, coverage, .. } = analysis;
     let scaled_ranks = ranks.iter().filter(|rank| rank.overlap > Nanos(0)).count();
-    [
+    let paused = profile.ranks.iter().map(|rank| rank.paused).max().unwrap_or_default();
+    let remarks = [
         coverage.profiled.clone().map(Remark::PartlyProfiled),
         analysis.incomplete().is_some().then_some(Remark::Incomplete),
         coverage.has_mixed_modes().then_some(Remark::MixedModes),
@@ -56,16 +57,7 @@ pub(super) fn remarks(analysis: &Analysis) -> Vec<Remark> {
         (!profile.run.mode.records_communication()).then_some(Remark::CommunicationInComputation),
         profile.run.split_collectives.then_some(Remark::BarriersAdded),
         (summary.threads > 1).then_some(Remark::Threads { most: summary.threads, scaled_ranks }),
-        profile
-            .ranks
-            .iter()
-            .map(|rank| rank.paused)
-            .max()
-            .filter(|&paused| paused > Nanos(0))
-            .map(Remark::Paused),
-    ]
-    .into_iter()
-    .flatten()
-    .chain(analysis.network().remarks().map(Remark::Tcp))
-    .collect()
+        (paused > Nanos(0)).then_some(Remark::Paused(paused)),
+    ];
+    remarks.into_iter().flatten().chain(analysis.network().remarks().map(Remark::Tcp)).collect()
 }

@@ -2,6 +2,8 @@
 
 mod matching;
 
+use itertools::Itertools;
+
 use super::arithmetic::{grouped, ratio};
 use super::file_names::family_key;
 use super::{Analysis, Group};
@@ -97,13 +99,6 @@ impl<'a> Diff<'a> {
             let fewer = ratio(described[0].size.into(), described[1].size.into());
             Scaling { growth, speed_up, efficiency: speed_up * fewer }
         });
-        let at_stake = |run: &Analysis<'a>| {
-            let found =
-                run.findings().iter().filter(|found| has_communication || !found.cause.needs_communication());
-            found
-                .map(|found| Cost { of: found.cause.rule(), time: found.at_stake, calls: 0, bytes: Bytes(0) })
-                .collect()
-        };
         Self {
             wall,
             scaling,
@@ -115,7 +110,9 @@ impl<'a> Diff<'a> {
                 .finish(),
             files: matched_files(runs.map(files)),
             sites: matched_sites(runs.map(|run| sites(run, is_compared))),
-            findings: Matching::of(runs.map(at_stake)).by(|cost| cost.of).finish(),
+            findings: Matching::of(runs.map(|run| findings(run, has_communication)))
+                .by(|cost| cost.of)
+                .finish(),
         }
     }
 }
@@ -134,6 +131,13 @@ fn functions<'a>(run: &Analysis<'a>, is_compared: impl Fn(Group) -> bool) -> Vec
     compared.map(|figures| cost(run, figures.function, figures.tally)).collect()
 }
 
+fn findings(run: &Analysis, has_communication: bool) -> Vec<Cost<&'static str>> {
+    let found = run.findings().iter().filter(|found| has_communication || !found.cause.needs_communication());
+    found
+        .map(|found| Cost { of: found.cause.rule(), time: found.at_stake, calls: 0, bytes: Bytes(0) })
+        .collect()
+}
+
 /// In the order of their names. Calls and bytes are those of the topmost layer.
 fn files(run: &Analysis) -> Vec<Cost<String>> {
     let costs = run.families().iter().map(|family| {
@@ -141,9 +145,7 @@ fn files(run: &Analysis) -> Vec<Cost<String>> {
         let calls = counts.read.calls.saturating_add(counts.write.calls);
         Cost { time: family.cost, calls, bytes: counts.bytes(), of: family.name.clone() }
     });
-    let mut costs: Vec<_> = costs.collect();
-    costs.sort_unstable_by(|a, b| a.of.cmp(&b.of));
-    costs
+    costs.sorted_unstable_by(|a, b| a.of.cmp(&b.of)).collect()
 }
 
 /// Runs may have had different folders, so ever less of a path has to agree.
@@ -168,10 +170,8 @@ fn sites<'a>(run: &Analysis<'a>, is_compared: impl Fn(Group) -> bool) -> Vec<Sit
         let of = (run.profile.function(paths[0].function), paths[0].frames.first());
         cost(run, of, paths.iter().map(|site| site.tally).sum())
     });
-    let mut costs: Vec<_> = costs.collect();
     // An address in hexadecimal sorts by its length first.
-    costs.sort_by_key(|cost| cost.of.1.map(|frame| (frame.line, frame.symbol.len(), frame)));
-    costs
+    costs.sorted_by_key(|cost| cost.of.1.map(|frame| (frame.line, frame.symbol.len(), frame))).collect()
 }
 
 /// Lines move when a source is edited, so a site is known first by its place among the calls of the
