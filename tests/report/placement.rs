@@ -5,7 +5,7 @@ use std::process::Command;
 
 use fastrand::Rng;
 use mpiprof::analysis::Analysis;
-use mpiprof::analysis::placement::{Advice, Job, Lattice, Objective, Order, Row, node_sizes};
+use mpiprof::analysis::placement::{Advice, Job, Lattice, Objective, Order, Placement, Row, node_sizes};
 use mpiprof::profile::{Nanos, Profile};
 
 use crate::patterns::*;
@@ -30,6 +30,16 @@ fn best_blocks(stencil: &Stencil, per_node: u32) -> u64 {
     let cost =
         |cell: [u32; 3]| off_node(&transfers, |rank| [0, 1, 2].map(|a| stencil.point(rank)[a] / cell[a]));
     cells.filter(|cell| cell.iter().product::<u32>() == per_node).map(cost).min().unwrap()
+}
+
+#[test]
+fn the_built_in_orders_are_crays_for_14_ranks_on_4_nodes_of_4() {
+    let round_robin: [&[u32]; 4] = [&[0, 4, 8, 12], &[1, 5, 9, 13], &[2, 6, 10], &[3, 7, 11]];
+    let smp: [&[u32]; 4] = [&[0, 1, 2, 3], &[4, 5, 6, 7], &[8, 9, 10, 11], &[12, 13]];
+    let folded: [&[u32]; 4] = [&[0, 7, 8], &[1, 6, 9], &[2, 5, 10, 13], &[3, 4, 11, 12]];
+    assert_eq!(Placement::round_robin(14, 4).members(), round_robin);
+    assert_eq!(Placement::smp(&node_sizes(14, 4)).members(), smp);
+    assert_eq!(Placement::folded(14, 4).members(), folded);
 }
 
 #[test]

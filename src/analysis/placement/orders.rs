@@ -63,18 +63,3 @@ impl Placement {
         arranged
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_built_in_orders_are_crays_for_14_ranks_on_4_nodes_of_4() {
-        let round_robin: [&[u32]; 4] = [&[0, 4, 8, 12], &[1, 5, 9, 13], &[2, 6, 10], &[3, 7, 11]];
-        let smp: [&[u32]; 4] = [&[0, 1, 2, 3], &[4, 5, 6, 7], &[8, 9, 10, 11], &[12, 13]];
-        let folded: [&[u32]; 4] = [&[0, 7, 8], &[1, 6, 9], &[2, 5, 10, 13], &[3, 4, 11, 12]];
-        assert_eq!(Placement::round_robin(14, 4).members(), round_robin);
-        assert_eq!(Placement::smp(&node_sizes(14, 4)).members(), smp);
-        assert_eq!(Placement::folded(14, 4).members(), folded);
-    }
-}
