@@ -71,9 +71,8 @@ impl Advice {
         // The run's placement competes unless it had more nodes, or fuller ones, than were asked for.
         let could_stay = job.hosts.len() <= nodes && job.measured.sizes().iter().max() <= sizes.iter().max();
         let candidates = could_stay.then(|| job.measured.clone()).into_iter().chain(fitting).chain(found);
-        let costs = candidates
-            .map(|candidate| (objective.cost(&Row::of(Order::Suggested, job, &candidate)), candidate));
-        let (_, best) = costs.min_by_key(|(cost, _)| *cost).expect("each search gives a candidate");
+        let cost = |candidate: &Placement| objective.cost(&Row::of(Order::Suggested, job, candidate));
+        let best = candidates.min_by_key(cost).expect("each search gives a candidate");
 
         let unchanged = could_stay && best == job.measured;
         let placement = if unchanged { best } else { best.arranged_like(sizes) };
@@ -115,11 +114,9 @@ fn by_messages(job: &Job, sizes: &[usize], known: &[Placement]) -> Placement {
         return quick;
     }
     // On a grid the blocks are hard to beat.
-    let budget = if job.grid.is_some() { BUDGET } else { 2 * BUDGET };
-    let mut partitioner = Partitioner::with_seed(0);
-    let partition = partitioner.best_partition(graph, sizes, budget / 2);
-    let start = graph.best_of(known.iter().cloned().chain([quick, partition]));
-    let improved = partitioner.repartition_groups(graph, start.clone(), budget);
+    let budget = if job.grid.is_some() { BUDGET } else { 3 * BUDGET };
+    let start = graph.best_of(known.iter().cloned().chain([quick]));
+    let improved = Partitioner::with_seed(0).repartition_groups(graph, start.clone(), budget);
     // On a tie the start wins, so a grid keeps its regular blocks.
     graph.best_of([start, improved])
 }

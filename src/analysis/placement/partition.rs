@@ -25,17 +25,6 @@ impl Partitioner {
         Self { random: Rng::with_seed(seed), steps: 0 }
     }
 
-    /// The best of as many fresh partitions as `budget` steps allow, and at least one.
-    pub fn best_partition(&mut self, graph: &Graph, sizes: &[usize], budget: usize) -> Placement {
-        const MOST_TRIES: usize = 16;
-        let limit = self.steps + budget;
-        let mut tries = vec![self.partition(graph, sizes, budget)];
-        while tries.len() < MOST_TRIES && self.steps < limit {
-            tries.push(self.partition(graph, sizes, budget));
-        }
-        graph.best_of(tries)
-    }
-
     /// Partitions a few neighbouring nodes afresh, again and again, and keeps what is no worse.
     pub fn repartition_groups(&mut self, graph: &Graph, placement: Placement, budget: usize) -> Placement {
         const MOST_NODES: usize = 8;
@@ -81,8 +70,8 @@ impl Partitioner {
             return ranks.collect();
         }
         let (first, second) = sizes.split_at(sizes.len() / 2);
-        let mut halves =
-            Halves::new(graph, None, self.bisect(graph, second.iter().sum()), second.iter().sum());
+        let target = second.iter().sum();
+        let mut halves = Halves::new(graph, None, self.bisect(graph, target), target);
         // A second pass is for a start that was random.
         let _ = halves.improve() && halves.improve();
         self.steps += halves.steps;
@@ -90,8 +79,8 @@ impl Partitioner {
         for (side, sizes) in [(false, first), (true, second)] {
             let half: Vec<u32> =
                 ranks.clone().filter(|&rank| halves.in_second[rank as usize] == side).collect();
-            order
-                .extend(self.order(&parts.among(&half), sizes).into_iter().map(|index| half[index as usize]));
+            let within = self.order(&parts.among(&half), sizes);
+            order.extend(within.into_iter().map(|index| half[index as usize]));
         }
         order
     }
