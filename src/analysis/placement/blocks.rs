@@ -1,5 +1,7 @@
 //! Cuts a detected grid into equal blocks, one for each node.
 
+use itertools::Itertools;
+
 use super::Placement;
 use super::graph::{Graph, Weight};
 use super::lattice::{Lattice, divisors};
@@ -92,7 +94,5 @@ fn tiled(axes: &[Axis], cell: &[usize], sizes: &[usize]) -> Placement {
             *place = *place * size + at;
         }
     }
-    let mut order: Vec<u32> = (0..keys.len() as u32).collect();
-    order.sort_unstable_by_key(|&rank| keys[rank as usize]);
-    Placement::filled(order, sizes)
+    Placement::filled((0..keys.len() as u32).sorted_unstable_by_key(|&rank| keys[rank as usize]), sizes)
 }

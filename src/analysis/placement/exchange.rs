@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::Placement;
 use super::graph::{Graph, Parts, Weight, summed_by_key};
 
@@ -127,15 +129,12 @@ impl<'a> Exchange<'a> {
         let limit = self.steps + budget;
         let mut changed: BTreeSet<u32> = (0..self.members.len() as u32).collect();
         while !changed.is_empty() {
-            let mut pairs = Vec::new();
+            let mut pairs = BTreeSet::new();
             for node in std::mem::take(&mut changed) {
-                let partners = self.partners(node).into_iter().take(PARTNERS);
-                pairs.extend(
-                    partners.map(|(other, bytes)| (Reverse(bytes), [node.min(other), node.max(other)])),
-                );
+                for (other, bytes) in self.partners(node).into_iter().take(PARTNERS) {
+                    pairs.insert((Reverse(bytes), [node.min(other), node.max(other)]));
+                }
             }
-            pairs.sort_unstable();
-            pairs.dedup();
             let opposites = price.map(|price| self.opposites(price.loads)).unwrap_or_default();
             for pair in opposites.into_iter().chain(pairs.into_iter().map(|(_, pair)| pair)) {
                 if self.steps >= limit {
@@ -154,29 +153,20 @@ impl<'a> Exchange<'a> {
         let by_node = links.map(|&(peer, bytes)| (self.placement.node_of(peer), bytes));
         let outside: Vec<_> = by_node.filter(|link| link.0 != node).collect();
         self.steps += outside.len();
-        let mut partners = summed_by_key(outside);
-        partners.sort_by_key(|partner| Reverse(partner.1));
-        partners
+        summed_by_key(outside).sorted_by_key(|partner| Reverse(partner.1)).collect()
     }
 
     /// The busiest node with the idlest, the second busiest with the second idlest, and so on.
     fn opposites(&self, loads: &[f64]) -> Vec<[u32; 2]> {
         let totals = super::load::node_loads(&self.placement, loads);
-        let mut nodes: Vec<u32> = (0..totals.len() as u32).collect();
-        nodes.sort_by(|&a, &b| totals[a as usize].total_cmp(&totals[b as usize]));
-        nodes
-            .iter()
-            .zip(nodes.iter().rev())
-            .take(nodes.len() / 2)
-            .map(|(&idle, &busy)| [idle, busy])
-            .collect()
+        let nodes = (0..).zip(totals).sorted_by(|a, b| a.1.total_cmp(&b.1)).map(|node| node.0);
+        nodes.clone().zip(nodes.rev()).take(self.members.len() / 2).map(<[u32; 2]>::from).collect()
     }
 
     /// The ranks of `nodes` in rising order, and the graph among them.
     pub fn extract(&mut self, nodes: &[u32]) -> (Vec<u32>, Graph) {
-        let mut ranks: Vec<u32> =
-            nodes.iter().flat_map(|&node| &self.members[node as usize]).copied().collect();
-        ranks.sort_unstable();
+        let ranks =
+            nodes.iter().flat_map(|&node| &self.members[node as usize]).copied().sorted().collect_vec();
         self.steps += ranks.iter().map(|&rank| 1 + self.graph.links(rank).len()).sum::<usize>();
         let part = self.parts.among(&ranks);
         (ranks, part)

@@ -1,5 +1,9 @@
 //! Who talks to whom, and how much.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
 use super::Placement;
 
 /// Bytes in both directions. Signed, because the searches work with differences.
@@ -51,27 +55,19 @@ impl Graph {
 
     /// Each pair once.
     pub fn edges(&self) -> impl Iterator<Item = (u32, u32, Weight)> {
-        (0..self.ranks() as u32).flat_map(|rank| {
-            self.links(rank)
-                .iter()
-                .filter(move |link| link.0 > rank)
-                .map(move |&(peer, bytes)| (rank, peer, bytes))
-        })
+        let links_of = |rank| self.links(rank).iter().map(move |&(peer, bytes)| (rank, peer, bytes));
+        (0..self.ranks() as u32).flat_map(links_of).filter(|&(rank, peer, _)| peer > rank)
     }
 
     /// Each pair once, the most bytes first.
     pub fn heaviest_edges(&self) -> Vec<(u32, u32, Weight)> {
-        let mut edges: Vec<_> = self.edges().collect();
-        edges.sort_by_key(|edge| std::cmp::Reverse(edge.2));
-        edges
+        self.edges().sorted_by_key(|edge| Reverse(edge.2)).collect()
     }
 
     /// The bytes between ranks on different nodes.
     pub fn cut(&self, placement: &Placement) -> Weight {
-        self.edges()
-            .filter(|&(a, b, _)| placement.node_of(a) != placement.node_of(b))
-            .map(|edge| edge.2)
-            .sum()
+        let crossing = self.edges().filter(|&(a, b, _)| placement.node_of(a) != placement.node_of(b));
+        crossing.map(|edge| edge.2).sum()
     }
 
     /// The first of the placements with the smallest cut. There must be one.
@@ -102,12 +98,7 @@ impl<'a> Parts<'a> {
 }
 
 /// One entry for each key, in rising order of keys.
-pub fn summed_by_key(mut entries: Vec<(u32, Weight)>) -> Vec<(u32, Weight)> {
-    entries.sort_unstable_by_key(|entry| entry.0);
-    entries.dedup_by(|next, kept| {
-        let same = next.0 == kept.0;
-        kept.1 += if same { next.1 } else { 0 };
-        same
-    });
-    entries
+pub fn summed_by_key(entries: Vec<(u32, Weight)>) -> impl Iterator<Item = (u32, Weight)> {
+    let sorted = entries.into_iter().sorted_unstable_by_key(|entry| entry.0);
+    sorted.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) })
 }

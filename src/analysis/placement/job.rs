@@ -6,6 +6,7 @@ use super::partition::Partitioner;
 use super::{Graph, Lattice, Placement, Weight};
 use crate::analysis::arithmetic::ratio;
 use crate::analysis::hosts::Host;
+use crate::analysis::messages::{Pair, pairs};
 use crate::analysis::{Analysis, RankSet};
 use crate::profile::Bytes;
 
@@ -49,12 +50,7 @@ impl<'a> Job<'a> {
         if let Some(only) = analysis.coverage.communication.only() {
             return Err(JobError::MixedModes(only.clone()));
         }
-        let transfers = || {
-            ranks
-                .iter()
-                .flat_map(|from| from.messages.iter().map(|(to, sent)| (from.rank.0, to.0, sent.bytes)))
-        };
-        let bytes: Bytes = transfers().map(|transfer| transfer.2).sum();
+        let bytes: Bytes = pairs(analysis.profile).map(|pair| pair.traffic.bytes).sum();
         if bytes.0 > Graph::MOST_BYTES {
             return Err(JobError::TooManyBytes);
         }
@@ -67,8 +63,8 @@ impl<'a> Job<'a> {
             hosts.sort_by_key(|host| std::cmp::Reverse(host.ranks.len()));
         }
         let sizes: Vec<usize> = hosts.iter().map(|host| host.ranks.len()).collect();
-        let graph =
-            Graph::new(ranks.len(), transfers().map(|(from, to, bytes)| (from, to, bytes.0 as Weight)));
+        let transfer = |pair: Pair| (pair.source.0, pair.destination.0, pair.traffic.bytes.0 as Weight);
+        let graph = Graph::new(ranks.len(), pairs(analysis.profile).map(transfer));
         Ok(Self {
             grid: Lattice::detect(&graph),
             graph,

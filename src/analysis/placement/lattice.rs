@@ -4,6 +4,8 @@
 //! over the ranks. The heaviest that many links are kept, so light traffic beside the stencil does
 //! no harm. Where the spread fits too, the grid is laid over them point by point.
 
+use itertools::{Itertools, iproduct};
+
 use super::graph::{Graph, Weight};
 
 type Point = [usize; 3];
@@ -29,8 +31,7 @@ impl Lattice {
         /// A pattern that looks like many grids and is none gets this many trial steps.
         const BUDGET: usize = 4_000_000;
         let edges = graph.heaviest_edges();
-        let mut hypotheses: Vec<_> =
-            Shape::all(graph.ranks()).map(|shape| (shape.signature(), shape)).collect();
+        let mut hypotheses = Shape::all(graph.ranks()).map(|shape| (shape.signature(), shape)).collect_vec();
         // Programs prefer grids that are nearly cubes.
         hypotheses.sort_by_key(|&(signature, shape)| (signature, shape.sizes.iter().sum::<usize>()));
 
@@ -63,9 +64,8 @@ impl Shape {
         sizes.filter(|&[x, y, z]| x > 1 && (y > 1 || z == 1)).flat_map(|sizes| {
             let axes = sizes.iter().filter(|&&size| size > 1).count();
             let wraps = (0..8).map(|bits| [bits & 1 > 0, bits & 2 > 0, bits & 4 > 0]);
-            let possible =
-                wraps.filter(move |periodic| (0..3).all(|axis| !periodic[axis] || sizes[axis] > 2));
-            possible.flat_map(move |periodic| (1..=axes).map(move |reach| Self { sizes, periodic, reach }))
+            let possible = wraps.filter(move |wraps| (0..3).all(|axis| !wraps[axis] || sizes[axis] > 2));
+            iproduct!(possible, 1..=axes).map(move |(periodic, reach)| Self { sizes, periodic, reach })
         })
     }
 
@@ -90,10 +90,8 @@ impl Shape {
             let after = if at < last { Some(at + 1) } else { wraps.then_some(0) };
             [Some(at), before, after].into_iter().flatten()
         };
-        let block =
-            around(0).flat_map(move |x| around(1).flat_map(move |y| around(2).map(move |z| [x, y, z])));
-        block
-            .filter(move |other| (1..=self.reach).contains(&(0..3).filter(|&a| other[a] != point[a]).count()))
+        let block = iproduct!(around(0), around(1), around(2)).map(Point::from);
+        block.filter(move |near| (1..=self.reach).contains(&(0..3).filter(|&a| near[a] != point[a]).count()))
     }
 
     fn index(&self, [x, y, z]: Point) -> usize {
@@ -126,10 +124,7 @@ fn box_points([xs, ys, zs]: Point) -> impl Iterator<Item = Point> {
 }
 
 pub(super) fn divisors(number: usize) -> impl Iterator<Item = usize> {
-    let small = (1..=number.isqrt()).filter(move |&divisor| number.is_multiple_of(divisor));
-    small
-        .flat_map(move |divisor| [Some(divisor), Some(number / divisor).filter(|&other| other != divisor)])
-        .flatten()
+    (1..=number).filter(move |&divisor| number.is_multiple_of(divisor))
 }
 
 /// A partial match of a grid's points with ranks, grown by backtracking.
@@ -215,10 +210,7 @@ impl<'a> Overlay<'a> {
     }
 
     fn lattice(&self, shape: Shape) -> Lattice {
-        let mut points = vec![[0; 3]; self.rank_at.len()];
-        box_points(shape.sizes)
-            .zip(self.rank_at.iter().flatten())
-            .for_each(|(at, &rank)| points[rank as usize] = at);
-        Lattice { shape, points }
+        let by_rank = box_points(shape.sizes).sorted_by_key(|&point| self.rank_at[shape.index(point)]);
+        Lattice { shape, points: by_rank.collect() }
     }
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use itertools::Itertools;
+
 use super::Placement;
 
 pub fn node_loads(placement: &Placement, loads: &[f64]) -> Vec<f64> {
@@ -18,13 +20,11 @@ pub fn excess(placement: &Placement, loads: &[f64]) -> f64 {
 
 /// Deals the ranks out, the busiest first, each to the idlest node that has room.
 pub fn greedy(loads: &[f64], sizes: &[usize]) -> Placement {
-    let mut ranks: Vec<usize> = (0..loads.len()).collect();
-    ranks.sort_by(|&a, &b| loads[b].total_cmp(&loads[a]));
     // The bits of floats that are not negative sort as their values do.
     let mut open: BinaryHeap<_> =
         sizes.iter().zip(0..).map(|(&room, node)| Reverse((0, room, node))).collect();
     let mut nodes = vec![0; loads.len()];
-    for rank in ranks {
+    for rank in (0..loads.len()).sorted_by(|&a, &b| loads[b].total_cmp(&loads[a])) {
         let Some(Reverse((load, room, node))) = open.pop() else { break };
         nodes[rank] = node;
         if room > 1 {
@@ -40,10 +40,9 @@ pub fn refined(mut placement: Placement, loads: &[f64]) -> Placement {
     const SWAPS_PER_RANK: usize = 4;
     let mut totals = node_loads(&placement, loads);
     for _ in 0..(SWAPS_PER_RANK * loads.len()).min(BUDGET / loads.len().max(1) / 4) {
-        let Some(busiest) = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b])) else { break };
-        let mut own: Vec<usize> =
-            (0..loads.len()).filter(|&rank| placement.0[rank] as usize == busiest).collect();
-        own.sort_by(|&a, &b| loads[a].total_cmp(&loads[b]));
+        let Some(busiest) = totals.iter().copied().position_max_by(f64::total_cmp) else { break };
+        let own = placement.0.iter().positions(|&node| node as usize == busiest);
+        let own = own.sorted_by(|&a, &b| loads[a].total_cmp(&loads[b])).collect_vec();
         // A gain within the rounding error does not count.
         let (mut best, mut best_gain) = (None, totals[busiest] * 1e-9);
         for (other, &node) in placement.0.iter().enumerate() {
