@@ -2,7 +2,7 @@
 
 use super::ranks::Flow;
 use super::{Analysis, Group, RankFigures};
-use crate::profile::{Profile, Tally};
+use crate::profile::{Function, Profile, Tally};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
@@ -124,12 +124,24 @@ pub fn flows(analysis: &Analysis, measure: Measure) -> Vec<RankColumn> {
 
 /// A column for each function, less those that moved no bytes where bytes are asked for.
 pub fn by_function(profile: &Profile, measure: Measure) -> impl Iterator<Item = RankColumn> {
-    // Each rank's tallies are in the order of the functions, so one column is in memory at a time.
-    let mut unread: Vec<_> = profile.ranks.iter().map(|rank| rank.functions.iter().peekable()).collect();
-    let columns = profile.functions.iter().enumerate().map(move |(index, function)| {
-        let tallies = unread.iter_mut().map(|rest| rest.next_if(|(id, _)| usize::from(id.0) == index));
-        let values = tallies.map(|called| called.map_or(0, |(_, tally)| measure.of(tally)));
-        RankColumn::new(&function.short, measure.unit(), values)
-    });
+    // One pass over the ranks fills this many columns, and no more are in memory at once.
+    const BATCH: usize = 32;
+    let batch = move |(index, functions): (usize, &[Function])| {
+        let mut columns = vec![vec![0; profile.ranks.len()]; functions.len()];
+        for (row, rank) in profile.ranks.iter().enumerate() {
+            for (id, tally) in &rank.functions {
+                if let Some(values) =
+                    usize::from(id.0).checked_sub(index * BATCH).and_then(|at| columns.get_mut(at))
+                {
+                    values[row] = measure.of(tally);
+                }
+            }
+        }
+        let named = functions.iter().zip(columns);
+        named
+            .map(|(function, values)| RankColumn::new(&function.short, measure.unit(), values))
+            .collect::<Vec<_>>()
+    };
+    let columns = profile.functions.chunks(BATCH).enumerate().flat_map(batch);
     columns.filter(|column| column.unit != Unit::Bytes || column.maximum > 0)
 }
