@@ -103,11 +103,11 @@ pub(super) fn remarks<'a>(analysis: &Analysis<'a>) -> Vec<BindingRemark<'a>> {
             }
         }
     }
-    let remarks = found.into_iter().map(|(fault, (nodes, ranks))| BindingRemark {
+    let remark = |(fault, (nodes, ranks)): (Fault, (Vec<Occupancy<'a>>, Vec<WorldRank>))| BindingRemark {
         fault,
         ranks: ranks.into_iter().collect(),
         nodes: nodes.len(),
         example: nodes[0],
-    });
-    remarks.collect()
+    };
+    found.into_iter().map(remark).collect()
 }

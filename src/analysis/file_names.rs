@@ -34,10 +34,9 @@ pub fn is_system(path: &str, read: Bytes, written: Bytes) -> bool {
         ["/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python", "/lib/pypy", ".egg/"];
     const CODE_ENDINGS: [&str; 6] = [".so", ".py", ".pyc", ".egg", ".whl", "pyvenv.cfg"];
     let name = path.rsplit('/').next().unwrap_or(path);
+    let in_usr = path.strip_prefix("/usr/").unwrap_or_default();
     let is_installed = ROOT_PLACES.iter().any(|place| path.starts_with(place))
-        || path
-            .strip_prefix("/usr/")
-            .is_some_and(|rest| USR_PLACES.iter().any(|place| rest.starts_with(place)))
+        || USR_PLACES.iter().any(|place| in_usr.starts_with(place))
         || PYTHON_PLACES.iter().any(|place| path.contains(place))
         || CODE_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || name.contains(".so.");
