@@ -75,7 +75,8 @@ pub(super) fn pools(analysis: &Analysis) -> BTreeMap<CallClass, Pool> {
         let single = calls.clone().filter(|call| matches!(call.0, CallClass::Collective(_)));
         for (class, tally) in single.chain(joined).filter(|call| call.1.calls > 0) {
             let cost = tally.cost_on(rank.rank);
-            let pool = pools.entry(class).or_insert(Pool { least_time: tally.time, ..Pool::default() });
+            let pool =
+                pools.entry(class).or_insert_with(|| Pool { least_time: tally.time, ..Pool::default() });
             if pool.ranks == 0 || cost.time > pool.slowest.time {
                 (pool.slowest, pool.calls_of_slowest) = (cost, tally.calls);
             }

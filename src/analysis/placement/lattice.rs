@@ -90,7 +90,8 @@ impl Shape {
             let after = if at < last { Some(at + 1) } else { wraps.then_some(0) };
             [Some(at), before, after].into_iter().flatten()
         };
-        let block = iproduct!(around(0), around(1), around(2)).map(Point::from);
+        let block =
+            around(0).flat_map(move |x| around(1).flat_map(move |y| around(2).map(move |z| [x, y, z])));
         block.filter(move |near| (1..=self.reach).contains(&(0..3).filter(|&a| near[a] != point[a]).count()))
     }
 
