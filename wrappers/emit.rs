@@ -76,13 +76,17 @@ fn handler(row: &Row, function: usize, out: &mut String) -> Result {
         writeln!(start, "let {parameter} = {};", view.replace('#', &index.to_string()))?;
     }
     let rule = row.rule.replacen('(', "(call, ", 1) + conversion;
+    let section = section_of(row);
     let Some(towards) = &row.shortcuts else {
-        return writeln!(out, "unsafe extern \"C\" fn handle_{name}{signature} {{ {start} {rule} }}");
+        return writeln!(
+            out,
+            "{section} unsafe extern \"C\" fn handle_{name}{signature} {{ {start} {rule} }}"
+        );
     };
     writeln!(
         out,
-        "#[cold] #[inline(never)] unsafe extern \"C\" fn general_{name}{signature} {{ {start} {rule} }}
-        unsafe extern \"C\" fn handle_{name}{signature} {{ {start}
+        "{section} #[cold] #[inline(never)] unsafe extern \"C\" fn general_{name}{signature} {{ {start} {rule} }}
+        {section} unsafe extern \"C\" fn handle_{name}{signature} {{ {start}
             let Some(call) = call.with_shortcuts({towards}) else {{
                 // SAFETY: the twin takes the same call.
                 return unsafe {{ general_{name}({passed}stack, frame, next) }};
@@ -90,4 +94,20 @@ fn handler(row: &Row, function: usize, out: &mut String) -> Result {
             {rule}
         }}"
     )
+}
+
+/// The kernel maps code in runs of 64 KiB. Handlers that a program uses together lie together, so
+/// that the others take no memory.
+fn section_of(row: &Row) -> String {
+    if row.gate != Gate::Attached {
+        return String::new();
+    }
+    let forms = if row.large_counts {
+        "large"
+    } else if row.shortcuts.is_some() {
+        "fast"
+    } else {
+        "general"
+    };
+    format!("#[unsafe(link_section = \".handlers.{:?}.{forms}\")]", row.library)
 }

@@ -14,6 +14,11 @@ pub fn open<const N: usize>(call: Call<N>, dir: Fd, path: Text, flags: i32) -> W
     open_through(call, Interface::Posix, (dir, path), flags, |result| Fd(result as i32))
 }
 
+/// For the rare calls that make a file.
+pub fn create<const N: usize>(call: Call<N>, path: Text, flags: i32) -> Word {
+    call.in_shared_code(move |call| open(call, Fd::CWD, path, flags))
+}
+
 /// `opened` gives the descriptor in the call's result, which is negative if it failed.
 #[inline(always)]
 pub fn open_through<const N: usize>(
@@ -35,18 +40,7 @@ pub fn open_through<const N: usize>(
         return result;
     };
     let timed = span.measure(0, || call.forward());
-    count_open((attribution, span), timed, interface, opened(timed.result), (dir, path), flags)
-}
-
-#[inline(never)]
-fn count_open(
-    (attribution, span): (Attribution, Span),
-    timed: Timed,
-    interface: Interface,
-    fd: Fd,
-    (dir, path): (Fd, Text),
-    flags: i32,
-) -> Word {
+    let fd = opened(timed.result);
     if fd.0 < 0 {
         if flags & libc::O_TMPFILE != libc::O_DIRECTORY {
             count_failure(span, timed, path);
@@ -97,7 +91,7 @@ pub fn change_folder<const N: usize>(call: Call<N>) -> Word {
     result
 }
 
-#[inline(never)]
+#[inline(always)]
 fn begin(caller: Caller, function: Function, inside: Inside) -> Option<(Attribution, Span)> {
     let is_from_executable =
         || loader::containing(caller.return_address()).is_some_and(|it| it.is_executable());
@@ -112,6 +106,7 @@ fn begin(caller: Caller, function: Function, inside: Inside) -> Option<(Attribut
     Some((attribution, attribution.span(caller, function)?))
 }
 
+#[inline(always)]
 fn count(
     span: Span,
     timed: Timed,

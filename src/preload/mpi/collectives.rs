@@ -36,20 +36,20 @@ pub fn rooted<const N: usize>(
     when: When,
     volume: impl VolumeIn,
 ) -> Word {
-    #[inline(never)]
+    #[inline(always)]
     fn shared<const N: usize>(
-        call: &Call<N>,
+        call: Call<N>,
         comm: Handle,
         root: i32,
         when: When,
         volume: &dyn VolumeIn,
     ) -> Word {
-        run(call.without_shortcuts(), comm, root, when, volume)
+        call.in_shared_code(move |call| run(call, comm, root, when, volume))
     }
     if call.found.is_some() {
         run(call, comm, root, when, volume)
     } else {
-        shared(&{ call }, comm, root, when, &volume)
+        shared(call, comm, root, when, &volume)
     }
 }
 

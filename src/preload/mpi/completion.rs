@@ -74,6 +74,7 @@ struct Wait<const N: usize, O> {
 
 impl<const N: usize, O: Outcome> Wait<N, O> {
     #[inline(never)]
+    #[unsafe(link_section = ".handlers.Mpi.general")]
     fn in_any_case(&self) -> Word {
         let Some(span) = Span::enter(self.call) else { return self.call.forward() };
         let has_requests = self.count as isize > 0 && !self.requests.0.is_null();
@@ -180,6 +181,7 @@ impl<const N: usize, O: Outcome> Wait<N, O> {
     /// A wait is MPI-IO time if it completes only file requests, or completes none and was given
     /// only those.
     #[cold]
+    #[unsafe(link_section = ".handlers.Mpi.general")]
     fn for_files_too(&self, room: Room) -> Word {
         // MPICH may read the error field of a file request's status without having set it.
         room.statuses[..if O::HAS_ONE_STATUS { 1 } else { self.count }].fill(StatusRoom::zeroed());

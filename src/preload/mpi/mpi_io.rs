@@ -183,14 +183,11 @@ pub fn transfer<const N: usize>(
     data: Data,
     status: Statuses,
 ) -> Word {
-    #[inline(never)]
-    fn shared<const N: usize>(call: &Call<N>, handle: FileHandle, what: Transfer, status: Statuses) -> Word {
-        run_transfer(call.without_shortcuts(), handle, what, status)
-    }
+    let what = (direction, position, data);
     // The others wait for other ranks or for a lock, beside which a call costs nothing.
     match call.function.tag == Tag::IndependentIo && !matches!(position, Position::Unknown) {
-        true => run_transfer(call, handle, (direction, position, data), status),
-        false => shared(&{ call }, handle, (direction, position, data), status),
+        true => run_transfer(call, handle, what, status),
+        false => call.in_shared_code(move |call| run_transfer(call, handle, what, status)),
     }
 }
 

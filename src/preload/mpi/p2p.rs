@@ -13,6 +13,14 @@ use crate::preload::recorder::{Call, Span, Timed};
 
 #[inline(always)]
 pub fn send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, when: When) -> Word {
+    match call.found {
+        Some(_) => run_send(call, data, dest, comm, when),
+        None => call.in_shared_code(move |call| run_send(call, data, dest, comm, when)),
+    }
+}
+
+#[inline(always)]
+fn run_send<const N: usize>(call: Call<N>, data: Data, dest: i32, comm: Handle, when: When) -> Word {
     let Some(span) = Span::enter(call) else { return call.forward() };
     let (timed, route) = run_on(span, call, comm, dest);
     if timed.succeeded() {

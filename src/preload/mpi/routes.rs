@@ -125,14 +125,14 @@ impl Route {
         let known = ROUTES.get(Self::key(recorder, comm, peer));
         let current = known.filter(|route| route.generation.get() == route.state.generation.get());
         let route = current.or_else(|| Self::learn(recorder, comm, peer, false))?;
-        recorder.shortcuts.keep_route(epoch, (comm.0, peer), core::ptr::from_ref(route) as usize);
+        recorder.shortcuts.keep_route(epoch, (comm.0, peer), core::ptr::NonNull::from(route).cast());
         Some(route)
     }
 
     #[inline(always)]
     fn by_shortcut(found: Found) -> Option<&'static Self> {
         // SAFETY: `find` alone keeps shortcuts for routes.
-        found.route.map(|route| unsafe { &*(route as *const Self) })
+        found.route.map(|route| unsafe { route.cast().as_ref() })
     }
 
     #[cold]

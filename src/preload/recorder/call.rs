@@ -47,9 +47,10 @@ impl<const N: usize> Call<N> {
         Some(Self { found: Some(Found::by_shortcuts(self.caller, self.function, towards)?), ..self })
     }
 
-    /// Tells the compiler so, in code that several handlers share.
-    pub fn without_shortcuts(self) -> Self {
-        Self { found: None, ..self }
+    /// Runs one copy of `handler` for all the rows that pass the same closure, to keep the library small.
+    #[inline(never)]
+    pub fn in_shared_code(&self, handler: impl FnOnce(Self) -> Word) -> Word {
+        handler(Self { found: None, ..*self })
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@
 //! compiler need not save a register for one.
 
 use core::alloc::Layout;
+use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU64, Ordering, compiler_fence};
 
 use super::function::Function;
@@ -126,7 +127,7 @@ impl Shortcuts {
             caller = unsafe { Rule::from_word(entry.value.get()).step(caller, |at| stack_pages.has(at)) }?;
         };
         // SAFETY: `keep_step` has stored it under this key.
-        Some(unsafe { &*(entry.value.get() as *const Site) })
+        Some(unsafe { NonNull::new_unchecked(entry.value.get() as *mut Site).as_ref() })
     }
 
     #[inline(always)]
@@ -135,15 +136,16 @@ impl Shortcuts {
             [((key as u32).wrapping_mul((SCRAMBLER >> 32) as u32) >> (32 - SITES.ilog2())) as usize]
     }
 
-    pub fn keep_route(&self, epoch: Epoch, towards: (Word, i32), route: usize) {
+    pub fn keep_route(&self, epoch: Epoch, towards: (Word, i32), route: NonNull<()>) {
         let (place, key) = epoch.route(towards);
-        self.routes[place].set(key, route as u64);
+        self.routes[place].set(key, route.as_ptr() as u64);
     }
 
     #[inline(always)]
-    pub(super) fn route(&self, epoch: Epoch, towards: (Word, i32)) -> Option<usize> {
+    pub(super) fn route(&self, epoch: Epoch, towards: (Word, i32)) -> Option<NonNull<()>> {
         let (place, key) = epoch.route(towards);
         let entry = &self.routes[place];
-        (entry.key.get() == key).then(|| entry.value.get() as usize)
+        // SAFETY: `keep_route` has stored it under this key.
+        (entry.key.get() == key).then(|| unsafe { NonNull::new_unchecked(entry.value.get() as *mut ()) })
     }
 }

@@ -275,7 +275,7 @@ pub struct Found {
     pub recorder: &'static Recorder,
     pub site: &'static Site,
     /// What the handler has kept for the call's communicator and peer, if it has them.
-    pub route: Option<usize>,
+    pub route: Option<core::ptr::NonNull<()>>,
 }
 
 impl Found {
