@@ -69,27 +69,29 @@ proptest! {
     }
 
     #[test]
-    fn no_rule_leads_down_the_stack_or_off_it(rules in prop::collection::vec((-9000..9000_i32, any::<i16>(), any::<bool>()), 500), seed: u64) {
-        // A page of garbage between two that cannot be read, and more of those than a rule can skip.
-        let pages = guarded(|guard| map_anonymous(guard, 21 * PAGE)).unwrap();
+    fn no_rule_leads_down_the_stack_or_off_it(rules in prop::collection::vec((-9000..9000_i32, any::<u8>(), any::<bool>()), 500), seed: u64) {
+        // Two pages of garbage, between more that cannot be read than a rule can skip.
+        let pages = guarded(|guard| map_anonymous(guard, 22 * PAGE)).unwrap();
         let (first, mut random) = (pages.addr() + 10 * PAGE, fastrand::Rng::with_seed(seed));
-        let page = first..first + PAGE;
+        let page = first..first + 2 * PAGE;
         // SAFETY: the pages are this test's own.
         unsafe {
-            std::slice::from_raw_parts_mut(first as *mut usize, PAGE / 8).fill_with(|| random.usize(page.clone()));
-            for start in [pages, pages.add(11 * PAGE)] { mprotect(start.cast(), 10 * PAGE, MprotectFlags::empty()).unwrap(); }
+            std::slice::from_raw_parts_mut(first as *mut usize, 2 * PAGE / 8).fill_with(|| random.usize(page.clone()));
+            for start in [pages, pages.add(12 * PAGE)] { mprotect(start.cast(), 10 * PAGE, MprotectFlags::empty()).unwrap(); }
         }
         let (known, mut steps) = (StackPages::default(), 0);
         for (offset, saved, from_frame) in rules {
-            let word = u64::from(offset as u32) | u64::from((saved >> (offset & 15)) as u16) << 32 | u64::from(from_frame) << 48;
+            let word = u64::from(offset as u32) | u64::from(saved) << 32 | u64::from(from_frame) << 48;
             prop_assert_eq!(Rule::from_word(word).to_word(), word);
-            // SAFETY: the stack pointer is in the readable page, and the kernel is asked about the rest.
+            // SAFETY: the stack pointer is in a readable page, and the kernel is asked about the rest.
             let (caller, outer) = unsafe {
                 let caller = Caller::new(random.usize(page.clone()) & !7, random.usize(page.clone()));
                 (caller, Rule::from_word(word).step(caller, |at| known.has_or_learns(at)))
             };
             if let Some(outer) = outer {
-                prop_assert!(outer.stack() > caller.stack() && page.contains(&outer.stack()) && page.contains(&outer.return_address()));
+                prop_assert!(outer.stack() > caller.stack() && page.contains(&outer.stack()));
+                // It would fault if any of its bytes lay off the pages.
+                std::hint::black_box(outer.return_address());
                 steps += 1;
             }
         }

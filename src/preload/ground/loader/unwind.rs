@@ -39,11 +39,12 @@ impl Caller {
     #[inline(always)]
     pub fn return_address(self) -> usize {
         // SAFETY: `new` or `step` has made sure of it.
-        unsafe { (self.stack as *const usize).read() }
+        unsafe { (self.stack as *const usize).read_unaligned() }
     }
 }
 
 /// The pages of a thread's stacks that walks have lately found readable, each by its last address.
+/// The page below each is readable too, so one look-up covers both words of a step.
 #[derive(Default)]
 pub struct StackPages([Counter; 32]);
 
@@ -55,7 +56,7 @@ impl StackPages {
 
     /// As `has`, but asks the kernel about a page that is not known.
     pub fn has_or_learns(&self, address: usize) -> bool {
-        if !self.has(address) && is_readable(address) {
+        if !self.has(address) && is_readable(address) && address >= 2 * PAGE && is_readable(address - PAGE) {
             self.0[address / PAGE % 32].set((address | (PAGE - 1)) as u64);
         }
         self.has(address)
@@ -77,15 +78,15 @@ pub enum Unwinding {
 #[derive(Clone, Copy)]
 pub struct Rule {
     offset: i32,
-    /// From the next return address. 0 if the register is unchanged.
-    saved_frame_pointer: i16,
+    /// In bytes below the next return address. 0 if the register is unchanged.
+    saved_frame_pointer: u8,
     from_frame_pointer: bool,
 }
 
 impl Rule {
     pub fn to_word(self) -> u64 {
         u64::from(self.offset as u32)
-            | u64::from(self.saved_frame_pointer as u16) << 32
+            | u64::from(self.saved_frame_pointer) << 32
             | u64::from(self.from_frame_pointer) << 48
     }
 
@@ -93,7 +94,7 @@ impl Rule {
     pub fn from_word(word: u64) -> Self {
         Self {
             offset: word as i32,
-            saved_frame_pointer: (word >> 32) as i16,
+            saved_frame_pointer: (word >> 32) as u8,
             from_frame_pointer: word >> 48 != 0,
         }
     }
@@ -101,20 +102,19 @@ impl Rule {
     /// The caller of `caller`, which is at the return address that this rule is for.
     ///
     /// # Safety
-    /// `is_readable` must be true only of readable addresses.
+    /// `is_readable` must be true only where that page and the one below are readable.
     #[inline(always)]
     pub unsafe fn step(self, caller: Caller, is_readable: impl Fn(usize) -> bool) -> Option<Caller> {
-        let base = if self.from_frame_pointer { caller.frame } else { caller.stack + WORD as usize };
-        let stack = base.wrapping_add_signed(self.offset as isize) & !(WORD as usize - 1);
-        if stack <= caller.stack || !is_readable(stack) {
+        let base = if self.from_frame_pointer { caller.frame } else { caller.stack };
+        let stack = base.wrapping_add_signed(self.offset as isize);
+        if stack <= caller.stack || !is_readable(stack.wrapping_add(WORD as usize - 1)) {
             return None;
         }
-        if self.saved_frame_pointer == 0 {
-            return Some(Caller { stack, frame: caller.frame });
-        }
-        let saved = stack.wrapping_add_signed(self.saved_frame_pointer as isize) & !(WORD as usize - 1);
-        // SAFETY: the word is aligned, and the caller vouches for the test.
-        is_readable(saved).then(|| Caller { stack, frame: unsafe { (saved as *const usize).read() } })
+        let saved = (stack - usize::from(self.saved_frame_pointer)) as *const usize;
+        // SAFETY: the word lies in one of the two pages.
+        let frame =
+            if self.saved_frame_pointer == 0 { caller.frame } else { unsafe { saved.read_unaligned() } };
+        Some(Caller { stack, frame })
     }
 }
 
@@ -155,12 +155,13 @@ fn read_row(object: &Object, address: u64) -> Option<Unwinding> {
     };
     let saved_frame_pointer = match row.register(FRAME_REGISTER) {
         None | Some(RegisterRule::SameValue) => 0,
-        Some(RegisterRule::Offset(offset)) => offset.wrapping_add(WORD),
+        Some(RegisterRule::Offset(offset)) => (-WORD).wrapping_sub(offset),
         _ => return None,
     };
     Some(Unwinding::Rule(Rule {
         from_frame_pointer: base == FRAME_REGISTER,
-        offset: offset.wrapping_sub(WORD).try_into().ok()?,
+        // The tables count from a stack pointer that is past the return address.
+        offset: offset.wrapping_sub(if base == FRAME_REGISTER { WORD } else { 0 }).try_into().ok()?,
         saved_frame_pointer: saved_frame_pointer.try_into().ok()?,
     }))
 }
