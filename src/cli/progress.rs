@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 use crate::profile::{LoadError, Profile};
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const QUIET_TIME: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 
 /// Does work that prints nothing. If it takes over a second and standard error is a terminal, a
@@ -21,7 +21,7 @@ pub fn while_doing<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
         // Where no thread can be started, the work goes on without a spinner.
         let _ = thread::Builder::new().spawn_scoped(scope, move || {
             let goes_on = |time| done.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-            if goes_on(PATIENCE) {
+            if goes_on(QUIET_TIME) {
                 let spinner = ProgressBar::new_spinner().with_message(doing);
                 while goes_on(TICK) {
                     spinner.tick();

@@ -23,7 +23,7 @@ pub const DONE: u8 = b'=';
 pub const PARTIAL: u8 = b'~';
 
 /// Up to this many ranks send to one reporter, at each level of the tree.
-const FAN_IN: u64 = 128;
+pub const FAN_IN: u64 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Task {

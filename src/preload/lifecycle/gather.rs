@@ -1,7 +1,10 @@
 //! Brings the ranks' counters to the reporter, up a wide tree.
 //!
-//! A leaf sends its counters to its parent. A parent hands its own and its children's to a reporter.
-//! Rank 0's writes the report; any other merges them into one part, which goes up in their place.
+//! A parent hands its own counters and its children's to a reporter. Rank 0's writes the report;
+//! any other merges them into one part, which goes up in their place.
+//!
+//! MPI takes memory for each peer. So a parent's nearest children reach it through each other, in a
+//! binomial tree.
 
 use core::cell::UnsafeCell;
 
@@ -44,10 +47,10 @@ struct Gather<'a> {
 pub unsafe fn take_part(rank: &Rank, team: &mut Team) -> Result<(), Failure> {
     // SAFETY: the caller vouches that this is the only reference.
     let mut gather = Gather { team, chunk: unsafe { &mut *CHUNK.0.get() } };
-    let parent = stream::parent_of(rank.number());
-    let is_leaf = stream::children_of(rank.number(), rank.description.size).next().is_none();
+    let (number, size) = (rank.number(), rank.description.size);
+    let parent = if is_near(number) { Some(number & (number - 1)) } else { stream::parent_of(number) };
     let outcome = match parent {
-        Some(parent) if is_leaf => ARENA.copy_out(|bytes| gather.pass_up(bytes, parent)),
+        Some(parent) if stream::children_of(number, size).next().is_none() => gather.relay(rank, parent),
         _ => gather.feed_reporter(rank).and_then(|reporter| gather.take_answer(reporter, parent)),
     };
     if outcome.is_err() {
@@ -59,13 +62,40 @@ pub unsafe fn take_part(rank: &Rank, team: &mut Team) -> Result<(), Failure> {
     outcome
 }
 
+fn is_near(number: u32) -> bool {
+    !u64::from(number).is_multiple_of(stream::FAN_IN)
+}
+
+/// The ranks that send to this one, in rising order.
+fn senders_to(rank: &Rank) -> impl Iterator<Item = u32> {
+    let (number, size) = (rank.number(), rank.description.size);
+    let near = (0..number.trailing_zeros().min(stream::FAN_IN.ilog2())).map(move |bit| number + (1 << bit));
+    near.filter(move |&it| it < size).chain(stream::children_of(number, size).filter(|&it| !is_near(it)))
+}
+
 impl Gather<'_> {
+    /// Leaves the last piece in the chunk.
+    fn relay(&mut self, rank: &Rank, parent: u32) -> Result<(), Failure> {
+        let mut outcome = ARENA.copy_out(|bytes| self.pass_up(bytes, parent));
+        for child in senders_to(rank) {
+            let mut mark = Some(MORE);
+            while mark == Some(MORE) {
+                outcome = outcome.and_then(|()| self.send(MORE, parent));
+                mark = self.receive(child);
+            }
+            if mark != Some(LAST) {
+                (outcome, self.chunk.length) = (Err(Failure::Abandoned), 0);
+            }
+        }
+        outcome
+    }
+
     /// Every child is heard out whatever fails, so that no send is left pending.
     fn feed_reporter(&mut self, rank: &Rank) -> Result<Reporter, Failure> {
         let task = if rank.number() == 0 { Task::Publish } else { Task::Merge };
         let mut reporter = Reporter::start(rank, task, &mut || self.team.keep_up());
         let _ = ARENA.copy_out(|bytes| feed(&mut reporter, bytes, self.team));
-        for child in stream::children_of(rank.number(), rank.description.size) {
+        for child in senders_to(rank) {
             loop {
                 let mark = self.receive(child);
                 if matches!(mark, Some(MORE | LAST)) {

@@ -68,7 +68,7 @@ fn kill_at_random(mpi: Mpi, kills: u64) -> [u32; 3] {
         let profile = assert_nothing_is_torn(&folders).unwrap_or_else(|| panic!("no report: {told}"));
         assert!(profile.run.complete || !had_report);
         if had_report {
-            // Rank 0 may have ended well, and taken down its signpost to the scratch folder.
+            // Rank 0 may have ended well, and removed the file that names the scratch folder.
             said(folders.mpiprof(&["recover", "-scratch"]).arg(&*folders.scratch).output().unwrap());
             assert!(assert_nothing_is_torn(&folders).as_ref() == Some(&profile));
         }
