@@ -110,11 +110,12 @@ impl Rule {
         if stack <= caller.stack || !is_readable(stack.wrapping_add(WORD as usize - 1)) {
             return None;
         }
+        if self.saved_frame_pointer == 0 {
+            return Some(Caller { stack, frame: caller.frame });
+        }
         let saved = (stack - usize::from(self.saved_frame_pointer)) as *const usize;
         // SAFETY: the word lies in one of the two pages.
-        let frame =
-            if self.saved_frame_pointer == 0 { caller.frame } else { unsafe { saved.read_unaligned() } };
-        Some(Caller { stack, frame })
+        Some(Caller { stack, frame: unsafe { saved.read_unaligned() } })
     }
 }
 
