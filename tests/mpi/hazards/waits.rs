@@ -42,8 +42,22 @@ fn run_on_two_hosts(mpi: Mpi, job: Job) -> Run {
         assert!(run.status.success() && is_tidy(&run.folder), "{run}");
         return run;
     }
-    job.wait_until(|job| job.stderr().contains("the profile is in") && is_tidy(&job.folder));
-    job.stop()
+    // After a report that lacks ranks, the folder is kept until that finalizing is over.
+    let is_partial = |said: &str| said.contains("ran under mpiprof");
+    job.wait_until(|job| {
+        job.stderr().contains("the profile is in") && (is_partial(&job.stderr()) || is_tidy(&job.folder))
+    });
+    let run = job.stop();
+    for host in HOSTS.into_iter().filter(|_| is_partial(&run.stderr)) {
+        output_of(
+            hosts
+                .command(host, "sh")
+                .args(["-c", r#"cd "$1" && exec "$0" recover"#, MPIPROF])
+                .arg(&*run.folder),
+        );
+    }
+    assert!(is_tidy(&run.folder), "{run}");
+    run
 }
 
 /// Nothing comes before the usual closing lines, or after them.
