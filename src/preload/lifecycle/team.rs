@@ -139,10 +139,20 @@ impl Team {
     pub unsafe fn receive(&mut self, bytes: *mut [u8], from: u32) -> Option<()> {
         // SAFETY: the caller vouches for it.
         let request = unsafe { library::begin_receive(bytes, from, TAG, self.comm) };
-        self.await_message(request, "MPI_Irecv", |mut request| {
+        let mut outcome = self.await_message(request, "MPI_Irecv", |mut request| {
             library::cancel(request);
             complete(&mut request, &mut |waited| waited < ROUND_INTERVAL);
-        })
+        });
+        // MPICH 5 crashes in its own finalizing if a message is never received.
+        if request.is_none() {
+            wait_while(&mut |waited| {
+                // SAFETY: the caller vouches for it.
+                outcome =
+                    outcome.or_else(|| unsafe { library::receive_arrived(bytes, from, TAG, self.comm) });
+                outcome.is_none() && waited < ROUND_INTERVAL
+            });
+        }
+        outcome
     }
 
     fn await_message(

@@ -215,6 +215,16 @@ pub unsafe fn begin_receive(bytes: *mut [u8], from: u32, tag: i32, comm: Handle)
     handle!(c"PMPI_Irecv", bytes.cast::<u8>(), bytes.len(), abi().byte, from, tag, comm.0)
 }
 
+/// Receives a message if one has arrived.
+///
+/// # Safety
+/// `bytes` must be writable, and fewer than 2^31.
+pub unsafe fn receive_arrived(bytes: *mut [u8], from: u32, tag: i32, comm: Handle) -> Option<()> {
+    let (mut has_arrived, status) = (0, abi().status_ignore);
+    mpi!(c"PMPI_Iprobe", from, tag, comm.0, &raw mut has_arrived, status).filter(|()| has_arrived != 0)?;
+    mpi!(c"PMPI_Recv", bytes.cast::<u8>(), bytes.len(), abi().byte, from, tag, comm.0, status)
+}
+
 pub fn cancel(mut request: Handle) {
     mpi!(c"PMPI_Cancel", &raw mut request);
 }

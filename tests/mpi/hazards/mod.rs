@@ -48,9 +48,13 @@ fn patient(job: Job) -> Job {
     job.wrapper(["nice"]).time_limit(240)
 }
 
-/// Intel MPI does not heed the hosts' slots.
+/// Intel MPI and Open MPI 5 do not fill one host's slots first.
 fn per_host(mpi: Mpi, ranks: u32, job: Job) -> Job {
-    if mpi == Mpi::Intel { job.mpiexec_options(["-ppn", &ranks.to_string()]) } else { job }
+    match mpi {
+        Mpi::Intel => job.mpiexec_options(["-ppn", &ranks.to_string()]),
+        Mpi::OpenMpi5 => job.mpiexec_options(["--map-by", &format!("ppr:{ranks}:node")]),
+        _ => job,
+    }
 }
 
 #[track_caller]
