@@ -63,7 +63,8 @@ fn run_on_two_hosts(mpi: Mpi, job: Job) -> Run {
 /// Nothing comes before the usual closing lines, or after them.
 #[track_caller]
 fn assert_no_warning(run: &Run) {
-    let lines: Vec<_> = run.stderr.lines().collect();
+    // Open MPI's launcher sometimes loses a race with its own child, and says so.
+    let lines: Vec<_> = run.stderr.lines().filter(|line| !line.contains("Warning: setpgid(")).collect();
     assert!(lines.iter().all(|line| line.starts_with("mpiprof: ")), "{run}");
     assert!(
         lines[0].contains("% computation") && lines[lines.len() - 1].contains("the profile is in"),
