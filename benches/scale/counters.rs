@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use mpiprof::counters::layout::*;
 use mpiprof::counters::settings::Settings;
 use mpiprof::counters::stacks::MAIN_THREAD;
+use mpiprof::counters::*;
 use mpiprof::counters::{Closing, Description, Fate, Place, checksum};
 use mpiprof::profile::{FileUse, Layer, Nanos, Profile};
 use object::{Object, ObjectSection};

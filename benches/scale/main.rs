@@ -17,7 +17,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use mpiprof::counters::layout::VERSION;
+use mpiprof::counters::VERSION;
 use mpiprof::counters::places::{COLLECTED, RESCUE_FOLDER_PREFIX};
 use mpiprof::counters::stream::{self, Task, children_of};
 use timing::{Usage, show, timed, usage_in};

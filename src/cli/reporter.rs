@@ -12,7 +12,7 @@ use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal,
 use super::outcome::{AlreadyTold, Outcome, complain};
 use super::recover::unattended;
 use super::rescue_folder::{Listing, publish_in_place, remove_all};
-use crate::counters::layout::VERSION;
+use crate::counters::VERSION;
 use crate::counters::places::RUNNING;
 use crate::counters::{Description, Task, stream};
 use crate::live::{Assembled, Assembly, Counters, Job, Observation, Symbols, leftovers, read_frame};

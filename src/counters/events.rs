@@ -4,8 +4,8 @@
 //! An entry is a [`Shape`], which a loop repeats and so is mostly one byte, and then its times or its
 //! offset as differences. Each block starts afresh, so that it can be read alone.
 
-use super::layout::{Id, LaneRecord};
 use super::units::WorldRank;
+use super::{Id, LaneRecord};
 
 /// No entry is longer, with the bytes that writing its last number may touch.
 pub const LONGEST_ENTRY: usize = 128;

@@ -1,14 +1,12 @@
 //! The records, as they lie in memory and in the file.
 //!
-//! Records follow one another, each behind a [`Label`]. They hold no pointers: one names another by
-//! its [`Id`], its offset in the file. Each is written by one thread only, so counting needs no
-//! lock, and a reader in another process sees each counter whole.
-
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+//! They hold no pointers: one names another by its [`Id`](super::Id). Each is written by one thread only, so
+//! counting needs no lock, and a reader in another process sees each counter whole.
 
 use zerocopy::FromBytes;
 
+use super::counter::Counter;
+use super::framing::{Label, Record, records};
 use super::terms::{SIZE_BINS, TIMELINE_BINS};
 
 /// Of this layout and of the [`stream`](super::stream). Unlike a profile, counters need a release
@@ -22,115 +20,6 @@ pub const CHILD_ROWS: usize = 1024;
 pub const NODES_IN_A_BLOCK: usize = 128;
 /// Of a trace, in bytes.
 pub const BLOCK_SIZE: usize = 64 << 10;
-
-/// The offset of a record. 0, which is the header's, stands for none.
-pub type Id = u64;
-
-#[derive(Debug, Default, FromBytes)]
-#[repr(transparent)]
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    pub const fn new() -> Self {
-        Self(AtomicU64::new(0))
-    }
-
-    #[inline(always)]
-    pub fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub fn set(&self, value: u64) {
-        self.0.store(value, Relaxed);
-    }
-
-    /// As `set`, for a value that tells another thread or process that earlier stores are complete. On
-    /// Arm, plain stores may be seen in any order.
-    #[inline(always)]
-    pub fn publish(&self, value: u64) {
-        self.0.store(value, Release);
-    }
-
-    /// As `get`, for a published value.
-    #[inline(always)]
-    pub fn observe(&self) -> u64 {
-        self.0.load(Acquire)
-    }
-
-    /// For the owning thread: one plain instruction.
-    #[inline(always)]
-    pub fn add(&self, amount: u64) {
-        self.set(self.get().wrapping_add(amount));
-    }
-
-    /// For any thread. Gives the earlier value.
-    pub fn add_atomically(&self, amount: u64) -> u64 {
-        self.0.fetch_add(amount, Relaxed)
-    }
-
-    /// For any thread. False if it was not `expected`.
-    pub fn replace(&self, expected: u64, value: u64) -> bool {
-        self.0.compare_exchange(expected, value, Relaxed, Relaxed).is_ok()
-    }
-}
-
-/// The word before a record: its kind, and its length in bytes. 0 ends the records.
-#[derive(Clone, Copy)]
-pub struct Label(pub u64);
-
-impl Label {
-    pub const SIZE: usize = size_of::<u64>();
-
-    pub fn new(kind: RecordKind, length: usize) -> Self {
-        Self((length as u64) << 8 | kind as u64)
-    }
-
-    pub fn is(self, kind: RecordKind) -> bool {
-        self.0 as u8 == kind as u8
-    }
-
-    pub fn length(self) -> usize {
-        (self.0 >> 8) as usize
-    }
-
-    /// From this label to the next.
-    pub fn stride(self) -> usize {
-        Self::SIZE + self.length().next_multiple_of(Self::SIZE)
-    }
-}
-
-pub trait Record: FromBytes + Sync {
-    const KIND: RecordKind;
-}
-
-macro_rules! records {
-    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {
-        #[derive(Clone, Copy)]
-        #[repr(u8)]
-        pub enum RecordKind {
-            /// The unused end of a chunk.
-            Gap = 1,
-            Text,
-            /// A serialised [`Description`](super::Description).
-            Description,
-            /// A serialised [`Closing`](super::Closing).
-            Closing,
-            $($name),*
-        }
-
-        $(
-            $(#[$doc])*
-            #[derive(FromBytes)]
-            #[repr(C)]
-            pub struct $name { $($fields)* }
-
-            impl Record for $name {
-                const KIND: RecordKind = RecordKind::$name;
-            }
-        )*
-    };
-}
 
 records! {
     /// The first record. Times are in ticks of the rank's clock.

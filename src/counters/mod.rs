@@ -2,11 +2,13 @@
 //! the names of those files, and the stream that carries them to the reporter.
 #![forbid(unsafe_code)]
 
+mod counter;
 mod description;
 pub mod events;
+mod framing;
 mod hint;
 mod latency;
-pub mod layout;
+mod layout;
 mod machine;
 mod origin;
 pub mod places;
@@ -17,7 +19,9 @@ pub mod stream;
 mod terms;
 mod units;
 
+pub use counter::Counter;
 pub use description::*;
+pub use framing::{Id, Label, Record};
 pub use hint::cold_path;
 pub use layout::*;
 pub use machine::*;

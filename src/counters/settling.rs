@@ -1,6 +1,6 @@
 //! Amounts that are divided up now and then, so that no call has to do it. The reader settles what is left.
 
-use super::layout::{Counter, FileRecord, PairRecord, SiteRecord, TransferRecord};
+use super::{Counter, FileRecord, PairRecord, SiteRecord, TransferRecord};
 
 impl SiteRecord {
     fn amounts(&self) -> [&Counter; 4] {

@@ -28,7 +28,7 @@ use super::mpi::{
 };
 use super::recorder::{Call, Function, Pointer, Text};
 use super::sampler::{disguise, sleeps};
-use crate::counters::layout::{Direction::*, Op};
+use crate::counters::{Direction::*, Op};
 
 slot_resolver!(Slot::resolve);
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use proptest::prelude::*;
 use rustix::io::Errno;
 
-use crate::counters::layout::{Header, Label, PeerRecord, RecordKind};
+use crate::counters::{Header, Label, PeerRecord, RecordKind};
 use crate::ground::arena::{Arena, Backing, Stored};
 use crate::ground::guard::guarded;
 use crate::seeded::seeded;

@@ -18,7 +18,7 @@ use super::cpu::PAGE;
 use super::guard::{Guard, Mutex};
 use super::memory::{self, Link, READ_WRITE};
 use super::table::{Table, key_of};
-use crate::counters::layout::MAGIC;
+use crate::counters::MAGIC;
 use crate::counters::{Counter, Header, Id, Label, Record, RecordKind};
 
 const SMALLEST_CHUNK: usize = 128 << 10;

@@ -14,7 +14,7 @@ use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, Socket
 use super::child::Child;
 use super::origin;
 use super::rank::Rank;
-use crate::counters::layout::VERSION;
+use crate::counters::VERSION;
 use crate::counters::{Nanos, PathBytes, Task, joined, stream};
 use crate::preload::ground::programs::{is_executable, on_path};
 use crate::preload::ground::real_paths::with_real_path;
