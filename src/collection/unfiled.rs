@@ -91,13 +91,7 @@ impl Traces {
                 let sound = |rank: Result<_, Damage>| {
                     rank.map_err(|damage| skip(&folder.path.join(&name), damage.into())).ok()
                 };
-                // A rank may be adding its copy, or have been killed meanwhile. Its own counters are then still on its node.
-                let is_half_copied = |rank: &Result<_, _>| {
-                    matches!(rank, Err(Damage::Truncated))
-                        && name.as_encoded_bytes().ends_with(RESCUED.as_bytes())
-                };
-                let copies = Leftover::read_all(&folder.pinned(&name)).into_iter();
-                ranks.extend(copies.filter(|rank| !is_half_copied(rank)).filter_map(sound));
+                ranks.extend(Leftover::read_all(&folder.pinned(&name)).into_iter().filter_map(sound));
             }
         }
 

@@ -55,6 +55,9 @@ impl Leftover {
             ranks.push(bytes.and_then(|bytes| Self::of(bytes, path, offset, false)));
             offset = offset.saturating_add(length);
         }
+        // A rank may be adding its copy, or have been killed meanwhile. Its own counters are then still on its node.
+        let is_appended_to = path.as_os_str().as_encoded_bytes().ends_with(RESCUED.as_bytes());
+        ranks.pop_if(|last| is_appended_to && matches!(last, Err(Damage::Truncated)));
         ranks
     }
 
