@@ -15,6 +15,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserializer, Serializer};
 
 use super::meaning::{Action, row_of};
+use super::names::names_beside;
 use super::nesting::{DepthLimited, MOST_LEVELS};
 use super::{Dataset, FileSite, FileUse, FolderUse, Head, Profile, Totals, Usage};
 
@@ -195,16 +196,10 @@ fn read<T: DeserializeOwned>(
     }
 }
 
-/// `a.out` becomes `a.out.json`. `Path` has this from Rust 1.91 on.
-pub fn with_added_extension(path: &Path, extension: &str) -> PathBuf {
-    let mut name = path.file_name().unwrap_or_default().to_owned();
-    name.extend([".", extension].map(std::ffi::OsStr::new));
-    path.with_file_name(name)
-}
-
+/// `run.json` comes last: where one of the others exists, it is another report's or the user's.
 fn saved_beside(report: &Path) -> PathBuf {
-    let own = with_added_extension(report, "json");
-    if own.is_file() { own } else { report.with_extension("json") }
+    let [replaced, added, aside] = names_beside(report, "json");
+    [added, aside].into_iter().find(|path| path.is_file()).unwrap_or(replaced)
 }
 
 fn parse<T: DeserializeOwned>(input: impl Read, extent: Extent) -> Result<T, LoadCause> {

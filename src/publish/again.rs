@@ -7,10 +7,10 @@ use chrono::TimeDelta;
 
 use super::analysed::Analysed;
 use super::destination::{Destination, Notes};
-use super::document::{DocumentKind, PRIVATE_MODE, USUAL_STEM};
+use super::document::{DocumentKind, PRIVATE_MODE};
 use super::draft::{Draft, folder_of};
-use super::named::{names_beside, paths_in};
-use crate::profile::{Head, Profile, Run};
+use super::named::paths_in;
+use crate::profile::{Head, Profile, Run, USUAL_STEM, names_beside};
 
 /// A saved profile, and whether it is in the site's log.
 pub struct Earlier {
@@ -100,7 +100,8 @@ impl Destination {
 
     /// Where `-o` may have put a profile.
     fn profiles_beside_output(&self) -> impl Iterator<Item = PathBuf> {
-        let names = self.output.iter().flat_map(|output| names_beside(output, DocumentKind::Profile));
+        let names =
+            self.output.iter().flat_map(|output| names_beside(output, DocumentKind::Profile.extension()));
         names.filter(|path| path.is_file())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::analysed::Analysed;
-use super::document::{Document, DocumentKind, PRIVATE_MODE, Saved, USUAL_MODE, USUAL_STEM, names_of_trace};
+use super::document::{Document, DocumentKind, PRIVATE_MODE, Saved, USUAL_MODE, names_of_trace};
 use super::draft::{Draft, folder_of};
 use super::log;
 use super::named::Named;
@@ -14,7 +14,7 @@ use super::system::path_of;
 use super::wording::{cause, shortened, shown};
 use crate::counters::Description;
 use crate::process::user_id;
-use crate::profile::Profile;
+use crate::profile::{Profile, USUAL_STEM};
 use crate::report;
 use crate::trace::Trace;
 

@@ -4,9 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::draft::Contents;
+use crate::profile::names_beside;
 use crate::trace;
 
-pub const USUAL_STEM: &str = "mpiprof_stats";
 pub const USUAL_MODE: u32 = 0o666;
 pub const PRIVATE_MODE: u32 = 0o600;
 
@@ -57,6 +57,6 @@ pub fn drafts<D>(
 
 /// For `run.json`: `run.trace`, and `run.json.trace` in case that is a file of the user's.
 pub fn names_of_trace(profile: &Path) -> [PathBuf; 2] {
-    let extension = DocumentKind::Trace.extension();
-    [profile.with_extension(extension), crate::profile::with_added_extension(profile, extension)]
+    let [replaced, added, _] = names_beside(profile, DocumentKind::Trace.extension());
+    [replaced, added]
 }

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, OFlags, access, fcntl_setfl};
 
-use super::document::{Document, DocumentKind, Saved, USUAL_MODE, USUAL_STEM, drafts, names_of_trace};
+use super::document::{Document, DocumentKind, Saved, USUAL_MODE, drafts, names_of_trace};
 use super::draft::{Contents, Draft, folder_of};
 use super::lock::Lock;
 use super::system;
+use crate::profile::names_beside;
 
 pub enum Named {
     /// `/dev/null`: the user wants no files.
@@ -129,7 +130,7 @@ impl NamedFile {
         {
             return self.0.clone();
         }
-        let [replaced, _, aside] = names_beside(&self.0, kind);
+        let [replaced, _, aside] = names_beside(&self.0, kind.extension());
         let beside = if self.shares_stem() { unshared_name(&self.0, kind) } else { replaced };
         if kind != DocumentKind::Report && is_free_for(kind, &beside) { beside } else { aside }
     }
@@ -152,20 +153,8 @@ impl NamedFile {
     }
 }
 
-/// For `run.txt`: `run.json`, `run.txt.json` and `run_mpiprof_stats.json`.
-pub fn names_beside(named: &Path, kind: DocumentKind) -> [PathBuf; 3] {
-    let mut aside = named.file_stem().unwrap_or_default().to_owned();
-    aside.push(format!("_{USUAL_STEM}.{}", kind.extension()));
-    let extension = kind.extension();
-    [
-        named.with_extension(extension),
-        crate::profile::with_added_extension(named, extension),
-        named.with_file_name(aside),
-    ]
-}
-
 fn unshared_name(report: &Path, kind: DocumentKind) -> PathBuf {
-    let [_, added, aside] = names_beside(report, kind);
+    let [_, added, aside] = names_beside(report, kind.extension());
     if report.extension().is_some() { added } else { aside }
 }
 

@@ -66,7 +66,14 @@ fn the_fixed_columns_come_first() {
 fn bad_input_gets_one_line_and_a_failure() {
     let folder = folder_with(&everything());
     std::fs::write(folder.path().join("a.out"), text(&everything())).unwrap();
+    for (report, profile) in [("c.txt", "c_mpiprof_stats.json"), ("d.1", "d.1.json")] {
+        for (name, contents) in [(report, text(&everything())), (profile, String::new())] {
+            std::fs::write(folder.path().join(name), contents).unwrap();
+        }
+    }
     for (arguments, status, cause) in [
+        ("report c.txt", 1, "beside it, \"c_mpiprof_stats.json\""),
+        ("report d.1", 1, "beside it, \"d.1.json\""),
         ("report a.out", 1, "it is a text report; give the profile saved beside it, \"a.json\""),
         ("totals b.json", 1, "No such file"),
         ("a.json", 126, "mpiprof report FILE"),
