@@ -221,6 +221,20 @@ fn the_brief_and_the_table_give_the_top_finding() {
 }
 
 #[test]
+fn time_that_no_finding_explains_points_to_the_wait_states_of_a_trace() {
+    let hint = |time| {
+        let mut profile = job(4, 100.0);
+        for (rank, name) in (0..4).flat_map(|rank| ["MPI_Bcast", "MPI_Scan"].map(|name| (rank, name))) {
+            calls(&mut profile, rank, (name, Tag::Collective), 1, time, [GB, GB]);
+        }
+        let untraced = text(&profile).contains("See Wait states");
+        profile.trace = Some(crate::traces::analysis::taking_turns().seal().2);
+        (untraced, Vec::from_iter(text(&profile).split_whitespace()).join(" ").contains("See Wait states"))
+    };
+    assert_eq!([hint(1.0), hint(4.0)], [(false, false), (false, true)]);
+}
+
+#[test]
 fn waiting_that_no_ranks_work_explains_is_blamed_on_the_cores() {
     let mut profile = job(2, 100.0);
     for rank in 0..2 {

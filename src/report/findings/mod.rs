@@ -99,9 +99,15 @@ pub fn remainder(analysis: &Analysis) -> Option<String> {
     let rest = if findings.is_empty() { "Of the run" } else { "Of the rest" };
     let kind =
         if analysis.coverage.communication.all() { "computation" } else { "computation and communication" };
+    let has_waits = analysis.profile.trace.as_ref().is_some_and(|trace| !trace.waits.is_empty());
+    let hint = if has_waits && share(*unexplained, wall) >= LEAST_SHARE {
+        " See Wait states for who waited for whom."
+    } else {
+        ""
+    };
     (analysis.incomplete().is_none() && wall >= LEAST_TIME).then(|| {
         format!(
-            "{rest}, {} is {kind}, and {} is in calls that no finding explains.",
+            "{rest}, {} is {kind}, and {} is in calls that no finding explains.{hint}",
             part(*work),
             part(*unexplained)
         )

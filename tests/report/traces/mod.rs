@@ -1,5 +1,5 @@
 //! Traces whose answers are known by arithmetic, and traces that are damaged.
 
-mod analysis;
+pub mod analysis;
 mod made_up;
 mod reading;
