@@ -57,15 +57,16 @@ impl Use {
 
 impl Counters {
     pub(super) fn for_each_path(&self, mut visit: impl FnMut(String, Vec<Use>)) -> Result<(), Damage> {
-        // Sorting the small keys, not the rows, keeps the memory for many files low.
-        let mut records =
-            Vec::from_iter(self.all::<FileRecord>().map(|(id, record)| (record.path.get(), id)));
+        // Sorting the small keys, not the rows, keeps the memory for many files low. Two threads that meet a file at
+        // once may each store its path, so it goes by the text.
+        let by_path = |(id, record): (_, FileRecord)| Ok((self.bytes(record.path.get())?, id));
+        let mut records = self.all().map(by_path).collect::<Result<Vec<_>, _>>()?;
         records.sort_unstable();
         let mut transfers = Vec::from_iter(self.all::<TransferRecord>().map(|(id, it)| (it.file.get(), id)));
         transfers.sort_unstable();
         let mut childrens = self.childrens_uses()?;
         for of_path in records.chunk_by(|a, b| a.0 == b.0) {
-            let path = self.text(of_path[0].0)?;
+            let path = text_of(of_path[0].0);
             let mut uses = childrens.remove(&path).unwrap_or_default();
             for &(_, id) in of_path {
                 let (record, mut ways): (FileRecord, _) = (self.get(id)?, [None, None]);
@@ -73,7 +74,9 @@ impl Counters {
                 for (_, transfer) in own.take_while(|(file, _)| *file == id) {
                     let transfer: TransferRecord = self.get(*transfer)?;
                     let is_read = transfer.direction.get() == Direction::Read as u64;
-                    ways[usize::from(is_read)] = Some(transfer);
+                    // A signal handler that interrupts the first transfer may leave a record unused.
+                    let way = &mut ways[usize::from(is_read)];
+                    *way = way.take().filter(is_used).or(Some(transfer));
                 }
                 let used = self.use_of(&record, ways.each_ref().map(Option::as_ref))?;
                 uses.push(Use { file_system: self.text(record.file_system.get())?, ..used });
@@ -178,4 +181,8 @@ impl Counters {
             nonblocking: made(Manner::Nonblocking),
         }
     }
+}
+
+fn is_used(record: &TransferRecord) -> bool {
+    record.sizes.iter().chain(&record.manners).chain([&record.ticks]).any(|counter| counter.get() != 0)
 }

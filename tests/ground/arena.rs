@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use crate::counters::{Header, Label, PeerRecord, RecordKind};
 use crate::ground::arena::{Arena, Backing, Stored};
-use crate::ground::guard::guarded;
+use crate::ground::guard::{abandon_work, guarded, interruptible};
 use crate::seeded::seeded;
 
 thread_local!(static LOSSES: RefCell<Vec<Errno>> = const { RefCell::new(Vec::new()) });
@@ -110,4 +110,38 @@ fn the_closing_record_never_needs_a_new_chunk() {
         store(&arena, RecordKind::Closing, &[2; 4096]);
         assert_eq!(path.metadata().unwrap().len(), size);
     }
+}
+
+#[test]
+fn threads_that_add_records_at_once_lose_none_and_every_copy_is_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let arena = &arena_at(&folder.path().join("counters"));
+    let first = (store(arena, RecordKind::Text, b"first"), b"first".to_vec());
+    let add = |byte: u8| {
+        let texts = (0..5000).map(|nth| vec![byte; nth % 300]);
+        let store = |text: &[u8]| interruptible(|guard| arena.store_bytes(guard, RecordKind::Text, text));
+        Vec::from_iter(texts.map(|text| (store(&text).unwrap(), text)))
+    };
+    let mut stored = std::thread::scope(|scope| {
+        let threads = [1, 2, 3, 4].map(|byte| scope.spawn(move || add(byte)));
+        while !threads.iter().all(|thread| thread.is_finished()) {
+            texts_in(&copy_of(arena));
+        }
+        threads.map(|thread| thread.join().unwrap()).concat()
+    });
+    stored.push(first);
+    stored.sort();
+    assert!(texts_in(&copy_of(arena)) == stored);
+}
+
+#[test]
+fn a_record_that_is_never_finished_leaves_a_gap() {
+    let folder = tempfile::tempdir().unwrap();
+    let arena = arena_at(&folder.path().join("counters"));
+    // SAFETY: the frames own nothing.
+    let abandoned = interruptible(|guard| arena.store(guard, |_: &PeerRecord| unsafe { abandon_work() }));
+    let id = store(&arena, RecordKind::Text, b"a");
+    let copy = copy_of(&arena);
+    assert!(abandoned.is_none() && texts_in(&copy) == [(id, b"a".into())]);
+    assert!(Label(u64::from_ne_bytes(*copy[Header::SIZE..].first_chunk().unwrap())).is(RecordKind::Gap));
 }

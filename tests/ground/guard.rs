@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::ground::guard::{Mutex, abandon_work, guarded};
+use crate::ground::guard::{Mutex, abandon_work, guarded, interruptible};
 use crate::ground::thread::{Context, Inside, Thread, errno, set_errno};
 
 fn abandon() {
@@ -19,6 +19,18 @@ fn it_is_the_profilers_work_and_keeps_errno() {
     });
     assert!(inside == Some(Some(Inside::Profiler)) && Thread::current().is_in_program());
     assert_eq!(errno(), libc::EDOM);
+}
+
+#[test]
+fn interruptible_work_leaves_the_calls_to_the_program_until_its_first_lock() {
+    let thread = Thread::current();
+    let states = interruptible(|guard| {
+        let before = (thread.is_in_program(), thread.busy_with());
+        drop(Mutex::new(()).lock(guard));
+        [before, (thread.is_in_program(), thread.busy_with())]
+    });
+    assert!(states == Some([(true, Inside::Profiler), (false, Inside::Profiler)]));
+    assert!(thread.busy_with() == Inside::Program);
 }
 
 #[test]

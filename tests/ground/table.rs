@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use proptest::prelude::*;
 
-use crate::ground::guard::guarded;
+use crate::ground::guard::{guarded, interruptible};
 use crate::ground::table::{Key, Table, key_of};
 use crate::seeded::seeded;
 
@@ -72,4 +72,20 @@ fn a_reader_finds_every_key_while_others_make_the_table_grow() {
         }
     });
     assert_eq!(table.len() as u64, KEYS);
+}
+
+#[test]
+fn threads_that_insert_without_the_lock_lose_no_key_while_the_table_grows() {
+    const KEYS: u64 = 300;
+    for _ in 0..300 {
+        let table = &Table::new();
+        let insert =
+            |key: Key| *interruptible(|guard| table.get_or_insert_unlocked(guard, key, key)).unwrap();
+        // Each key is tried by two threads.
+        let insert_all =
+            |thread: u64| (0..KEYS).for_each(|key| assert_eq!(insert((key, thread / 2)), (key, thread / 2)));
+        std::thread::scope(|scope| (0..4).for_each(|thread| _ = scope.spawn(move || insert_all(thread))));
+        assert_eq!([table.len(), table.iter().count()], [2 * KEYS as usize; 2]);
+        assert!((0..2 * KEYS).map(|it| (it / 2, it % 2)).all(|key| table.get(key) == Some(&key)));
+    }
 }

@@ -113,18 +113,21 @@ fn what_cxx_streams_still_hold_at_the_end_counts() {
 }
 
 #[test]
-fn a_new_file_costs_four_system_calls_and_its_removal_no_look_up() {
+fn a_new_file_costs_two_system_calls_and_its_removal_no_look_up() {
     let run = Mpi::chosen()[0].job("new_files.c").ranks(1).wrapper(["strace", "-o", "trace"]).run();
     let trace = String::from_utf8(run.read("trace")).unwrap();
-    let files = trace.split("openat(AT_FDCWD, \"new.").skip(1);
-    let mut calls: Vec<_> = files.map(|calls| calls.lines().count()).collect();
-    calls.sort_unstable();
-    // The program makes four for each. Some files also start a bin of the timeline, or take a sample.
-    assert_eq!((calls.len(), calls[100]), (1000, 4 + 4));
+    let files = Vec::from_iter(trace.split("openat(AT_FDCWD, \"new.").skip(1));
+    assert_eq!(files.len(), 1200);
+    for of_one_place in files.chunks(400) {
+        let mut calls = Vec::from_iter(of_one_place.iter().map(|calls| calls.lines().count()));
+        calls.sort_unstable();
+        // The program makes five for each. Some files also start a bin of the timeline, or take a sample.
+        assert_eq!(calls[40], 5 + 2);
+    }
     assert_eq!(trace.matches("\"new.500\"").count(), 3);
     let removals =
         |table| run.csv(table, "removals").iter().map(|it| it.parse::<u64>().unwrap()).sum::<u64>();
-    assert_eq!([removals("files"), removals("folders")], [1000, 1]);
+    assert_eq!([removals("files"), removals("folders")], [1200, 1]);
 }
 
 #[test]
@@ -193,7 +196,7 @@ fn our_slow_paths_are_timed_and_lie_within_the_computation() {
     let job = Mpi::chosen()[0].job("same_sizes.c").ranks(1).options(["-sample", "0"]);
     let run = job.args(["4000"]).run();
     let own = run.profile().ranks[0].own_time.unwrap().seconds();
-    // Each new file takes several system calls of ours, and none of those takes under 50 ns.
-    assert!(4000.0 * 6.0 * 50e-9 < own && own < run.summary("overhead_seconds"));
+    // Each new file takes two system calls of ours, and neither takes under 100 ns.
+    assert!(4000.0 * 2.0 * 100e-9 < own && own < run.summary("overhead_seconds"));
     assert!(run.rank_figure(0, "own_seconds") < run.summary("compute_seconds") * 1.1);
 }

@@ -9,7 +9,7 @@ use super::inodes::Inode;
 use super::stream::{Stream, StreamWatch};
 use super::{folders, names};
 use crate::counters::{Bytes, Counter};
-use crate::preload::ground::{Key, Link, Table, guarded};
+use crate::preload::ground::{Key, Link, Table, interruptible};
 use crate::preload::recorder::File;
 
 /// Stands for an offset that others may move, so that only the kernel knows it.
@@ -202,7 +202,7 @@ pub fn assign(fd: Fd, owner: Owner, file: Option<&'static File>) -> Option<&'sta
 
 #[cold]
 fn add_block_for(fd: Fd) -> Option<&'static Descriptor> {
-    guarded(|guard| BLOCKS.get_or_insert_with(guard, block_of(fd), Default::default));
+    interruptible(|guard| BLOCKS.get_or_insert_with(guard, block_of(fd), Default::default));
     get(fd)
 }
 

@@ -15,7 +15,7 @@ use super::inodes::Inode;
 use super::{file_systems, names};
 use crate::counters::{Counter, Id, OTHER_FOLDERS};
 use crate::preload::ground::real_paths::{open_for_naming, with_path_of};
-use crate::preload::ground::{ARENA, Guard, Key, Link, Table, guarded, key_of};
+use crate::preload::ground::{ARENA, Guard, Key, Link, Table, interruptible, key_of};
 use crate::preload::recorder::File;
 
 /// Past this many, a rank's further folders count as [`OTHER_FOLDERS`]. So do those with longer paths.
@@ -91,7 +91,7 @@ pub fn at(base: Base, path: &[u8], exists: bool) -> Option<&'static Folder> {
             return folder;
         }
     }
-    guarded(|guard| {
+    interruptible(|guard| {
         // A jump out of a signal handler must not leak a descriptor.
         guard.hold_signals();
         let (folder, exists) = ask_kernel(guard, base.dir, path);
@@ -129,7 +129,7 @@ pub fn with_checked_path<T>(
 
 /// The folder that is open as `fd`.
 pub fn behind(fd: Fd) -> Option<&'static Folder> {
-    guarded(|guard| below(guard, fd, &[], &mut [0; LONGEST_PATH]))?
+    interruptible(|guard| below(guard, fd, &[], &mut [0; LONGEST_PATH]))?
 }
 
 /// Also gives whether it exists. If not, its name follows that of the nearest folder that does.

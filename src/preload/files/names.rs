@@ -13,10 +13,10 @@ use rustix::fd::AsRawFd;
 use super::fd::Fd;
 use super::file_systems;
 use super::inodes::{self, Inode};
-use crate::counters::{Counter, FileLayer, Id, OTHER_FILES};
+use crate::counters::{Counter, Id, OTHER_FILES};
 use crate::preload::ground::real_paths::{open_for_naming, with_path_of};
-use crate::preload::ground::{Guard, Key, Link, Table, guarded, key_of};
-use crate::preload::recorder::{File, Recorder};
+use crate::preload::ground::{Guard, Key, Link, Table, interruptible, key_of};
+use crate::preload::recorder::File;
 
 /// Past this many, a rank's further files count as [`OTHER_FILES`].
 const MOST_FILES: usize = 1 << 17;
@@ -41,9 +41,6 @@ pub struct Opener<'a> {
     /// The file that we have met under this name in this folder.
     pub met_before: &'a dyn Fn() -> Option<&'static File>,
     pub guess: Guess<'a>,
-    /// Its counters for a new file are made while the signals are held anyway.
-    pub recorder: &'static Recorder,
-    pub layer: FileLayer,
 }
 
 /// The cached file for a path, checked by inode or by generation.
@@ -132,7 +129,7 @@ pub fn file_with(inode: Inode, dir: Fd, path: &CStr) -> Option<&'static File> {
     let key = inode.holds_data().then(|| key_of_given(dir, path))?.map(|(path, _)| (path, 1));
     let cached = key.and_then(|key| CACHED.get(key)).and_then(|it| it.file_if(&it.by_inode, inode));
     cached.or_else(|| {
-        guarded(|guard| {
+        interruptible(|guard| {
             // A jump out of a signal handler must not leak the descriptor.
             guard.hold_signals();
             file_behind(Fd(open_for_naming(dir.borrowed(), path)?.as_raw_fd()), inode, key, None)
@@ -161,7 +158,6 @@ pub fn file_behind(fd: Fd, inode: Inode, key: Option<Key>, opener: Option<Opener
         let guess = || opener.filter(|_| system.is_local).and_then(|it| (it.guess)(inode, &name));
         let named = known.map(Some).or_else(guess).or_else(|| with_path_of(fd.0, name));
         let file = named.unwrap_or_else(|| Some(file_named(guard, OTHER_FILES.as_bytes(), 0)))?;
-        opener.and_then(|it| it.recorder.use_of(file, it.layer));
         let key = key_to_cache(file);
         file.searches.add(1);
         file.identity.set(inode.identity());
@@ -177,7 +173,7 @@ pub fn file_behind(fd: Fd, inode: Inode, key: Option<Key>, opener: Option<Opener
         }
         Some(file)
     };
-    inode.holds_data().then(|| guarded(ask))??
+    inode.holds_data().then(|| interruptible(ask))??
 }
 
 pub fn file_named(guard: &Guard, path: &[u8], file_system: Id) -> &'static File {
@@ -186,5 +182,7 @@ pub fn file_named(guard: &Guard, path: &[u8], file_system: Id) -> &'static File 
     if !FILES.has_room_for(key, MOST_FILES) && path != OTHER_FILES.as_bytes() {
         return file_named(guard, OTHER_FILES.as_bytes(), 0);
     }
-    FILES.get_or_insert_with(guard, key, || File::new(guard, path, file_system))
+    FILES
+        .get(key)
+        .unwrap_or_else(|| FILES.get_or_insert_unlocked(guard, key, File::new(guard, path, file_system)))
 }

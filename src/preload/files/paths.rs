@@ -11,7 +11,7 @@ use super::names::{Guess, Opener};
 use super::{folders, names, posix};
 use crate::counters::{FileLayer, Op};
 use crate::preload::ground::loader::{self, unwind::Caller};
-use crate::preload::ground::{Inside, Thread, Word, errno, guarded, is_readable};
+use crate::preload::ground::{Inside, Thread, Word, errno, interruptible, is_readable_data};
 use crate::preload::recorder::{self, Call, Depth, File, Function, Pointer, Span, Text, Timed, WideCall};
 
 /// What a call is on, and how to find out.
@@ -84,8 +84,7 @@ fn open_through<const N: usize>(
     let guess: Guess =
         &move |inode, name| folders::with_checked_path(base_of(dir), path.to_bytes(), inode, name);
     let met_before = &move || met_before(dir, path.to_bytes());
-    let opener = Opener { met_before, guess, recorder: span.recorder, layer: attribution.layer(interface) };
-    let Some(file) = names::file_opened(fd, dir, path, opener) else {
+    let Some(file) = names::file_opened(fd, dir, path, Opener { met_before, guess }) else {
         return count_other_open(&{ span }, timed, fd, (dir, path), flags);
     };
     let owner = if attribution.depth == Depth::Beneath { Owner::MpiIo } else { Owner::Program };
@@ -95,7 +94,7 @@ fn open_through<const N: usize>(
         descriptor.share_offset();
         descriptor.stream.is_as_opened.store(flags & libc::O_APPEND == 0, Relaxed);
     }
-    if let Some(file) = span.on(file, opener.layer) {
+    if let Some(file) = span.on(file, attribution.layer(interface)) {
         span.count(timed);
         file.operated(Op::Open, timed);
     }
@@ -153,7 +152,7 @@ fn operate_in_shared_code(
         return call.forward();
     };
     // Guarded, so that the time of our own look-up shows as ours.
-    let look = |flags| guarded(|_| Inode::at(dir, path.address(), flags)).flatten();
+    let look = |flags| interruptible(|_| Inode::at(dir, path.address(), flags)).flatten();
     let find = |inode: Option<Inode>| {
         // SAFETY: the kernel has read it, in our look-up or in a call that has succeeded.
         let path = unsafe { path.c_str() };
@@ -161,7 +160,7 @@ fn operate_in_shared_code(
     };
     let is_removal = matches!(subject, Subject::Removed);
     // A look-up may ask a server, so a file that we have met under this name is taken to be there still.
-    let can_read = |address| span.recorder.is_on_stack(address, call.caller) || is_readable(address);
+    let can_read = |address| span.recorder.is_on_stack(address, call.caller) || is_readable_data(address);
     let met = is_removal.then(|| met_before(dir, path.checked_by(&can_read)?)).flatten();
     let removed = (is_removal && met.is_none()).then(|| look(libc::AT_SYMLINK_NOFOLLOW)).flatten();
     let found_before = match met {

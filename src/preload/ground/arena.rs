@@ -2,11 +2,14 @@
 //!
 //! Space is reserved before it is mapped, so a full disk is an error here and never a SIGBUS
 //! later. The file is opened anew for each chunk, because the program may close any descriptor.
+//!
+//! Adding a record takes no lock. Its space is claimed by writing a gap's label, which becomes the record's once
+//! that is filled in. So whoever is interrupted or killed meanwhile leaves a gap, and keeps nobody waiting.
 
 use core::alloc::Layout;
 use core::ffi::CStr;
 use core::ops::Deref;
-use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use rustix::fd::{AsFd, BorrowedFd};
 use rustix::fs::{self, FallocateFlags, FlockOperation, Mode, OFlags};
@@ -18,8 +21,7 @@ use super::cpu::PAGE;
 use super::guard::{Guard, Mutex};
 use super::memory::{self, Link, READ_WRITE};
 use super::table::{Table, key_of};
-use crate::counters::MAGIC;
-use crate::counters::{Counter, Header, Id, Label, Record, RecordKind};
+use crate::counters::{Counter, Header, Id, Label, MAGIC, Record, RecordKind};
 
 const SMALLEST_CHUNK: usize = 128 << 10;
 /// Each chunk adds a quarter, so these hold far more than any machine.
@@ -72,24 +74,25 @@ pub struct Backing {
 pub struct Arena {
     /// The address and size of each, which a signal handler may read.
     chunks: [(AtomicUsize, AtomicUsize); MOST_CHUNKS],
-    end: Mutex<End>,
+    /// The offset of the first label that is free, or of the one before it.
+    used: AtomicUsize,
+    /// Its lock is held to add a chunk.
+    backing: Mutex<Option<Backing>>,
+    /// Held to add a record while the chunks may yet move, as those of a rank's child do.
+    moving: Mutex<()>,
+    may_move: AtomicBool,
     header: Link<Header>,
     texts: Table<Id>,
-}
-
-/// Where the next record goes.
-struct End {
-    chunk_count: usize,
-    size: usize,
-    used: usize,
-    backing: Option<Backing>,
 }
 
 impl Arena {
     pub const fn new() -> Self {
         Self {
             chunks: [const { (AtomicUsize::new(0), AtomicUsize::new(0)) }; MOST_CHUNKS],
-            end: Mutex::new(End { chunk_count: 0, size: 0, used: 0, backing: None }),
+            used: AtomicUsize::new(0),
+            backing: Mutex::new(None),
+            moving: Mutex::new(()),
+            may_move: AtomicBool::new(true),
             header: Link::new(),
             texts: Table::new(),
         }
@@ -98,11 +101,12 @@ impl Arena {
     /// Makes the file and its header.
     pub fn create(&self, guard: &Guard, backing: Backing) -> &'static Header {
         if self.chunks().next().is_none() {
-            self.end.lock(guard).backing = Some(backing);
+            *self.backing.lock(guard) = Some(backing);
             self.start(guard);
         } else if let Err(error) = self.move_to(guard, backing) {
             (backing.on_loss)(guard, error);
         }
+        self.may_move.store(false, Ordering::Release);
         // SAFETY: the first chunk starts with the header, behind its label.
         let header = unsafe { &*((self.chunks[0].0.load(Ordering::Relaxed) + Label::SIZE) as *const Header) };
         self.header.set(Some(header));
@@ -116,7 +120,7 @@ impl Arena {
 
     /// For such a child that starts MPI itself. Its texts keep their ids.
     fn move_to(&self, guard: &Guard, backing: Backing) -> io::Result<()> {
-        let (mut end, mut offset) = (self.end.lock(guard), 0);
+        let (_moving, mut offset) = (self.moving.lock(guard), 0);
         for (chunk, (address, size)) in self.chunks.iter().zip(self.chunks()) {
             let mapped = map_chunk(backing.path, offset, size)?;
             // SAFETY: both have that size, and the lock keeps the old one from changing.
@@ -124,7 +128,7 @@ impl Arena {
             chunk.0.store(mapped as usize, Ordering::Release);
             offset += size;
         }
-        end.backing = Some(backing);
+        *self.backing.lock(guard) = Some(backing);
         Ok(())
     }
 
@@ -158,14 +162,9 @@ impl Arena {
 
     /// The text that has this id. Empty for 0.
     pub fn text_with(&self, id: Id) -> &'static [u8] {
-        let mut offset = id as usize;
-        let label = self.chunks().filter(|_| id != 0).find_map(|(start, size)| {
-            let found = (offset < size).then_some(start + offset);
-            offset = offset.wrapping_sub(size);
-            found
-        });
+        let label = self.place_of(id as usize).filter(|_| id != 0);
         // SAFETY: an id is the offset of a label, a text never changes, and its chunk stays mapped.
-        label.map_or(&[], |label| unsafe {
+        label.map_or(&[], |(label, _)| unsafe {
             core::slice::from_raw_parts((label + Label::SIZE) as _, Label(*(label as *const u64)).length())
         })
     }
@@ -213,37 +212,44 @@ impl Arena {
     /// As `disown`, for a child that goes on to add texts, and still needs its parent's. `file` must have
     /// been opened anew. Without it, the chunks must be private already.
     pub fn keep_private_copy(&self, guard: &Guard, file: Option<BorrowedFd>) -> io::Result<()> {
-        // Another thread of the parent may have been changing it.
-        let mut end = self.end.lock(guard);
-        *end = End { chunk_count: 0, size: 0, used: 0, backing: None };
+        *self.backing.lock(guard) = None;
+        self.may_move.store(true, Ordering::Relaxed);
+        let mut offset = 0;
         for (address, size) in self.chunks() {
             if let Some(file) = file {
                 let flags = MapFlags::PRIVATE | MapFlags::FIXED;
                 // SAFETY: the range is a chunk of ours, and gets the same contents.
-                unsafe { mm::mmap(address as _, size, READ_WRITE, flags, file, end.size as u64) }?;
+                unsafe { mm::mmap(address as _, size, READ_WRITE, flags, file, offset as u64) }?;
             }
-            end.chunk_count += 1;
-            end.size += size;
+            offset += size;
         }
-        end.used = end.size;
+        // The parent goes on to fill these chunks.
+        self.used.store(offset, Ordering::Relaxed);
         Ok(())
     }
 
     /// The file, if it holds all the records.
     pub fn path(&self, guard: &Guard) -> Option<&'static CStr> {
-        self.end.lock(guard).backing.map(|backing| backing.path)
+        self.backing.lock(guard).map(|backing| backing.path)
     }
 
     /// Keeps the file from expiring.
     pub fn keep_fresh(&self, guard: &Guard) {
-        if let Some(backing) = self.end.lock(guard).backing {
-            touch(backing.path);
-        }
+        self.path(guard).into_iter().for_each(touch);
     }
 
     fn chunks(&self) -> impl Iterator<Item = (usize, usize)> {
         let sizes = self.chunks.iter().map(|(address, size)| (address, size.load(Ordering::Acquire)));
         sizes.take_while(|(_, size)| *size > 0).map(|(address, size)| (address.load(Ordering::Acquire), size))
+    }
+
+    /// The address of an offset, and the bytes from there to the end of its chunk.
+    fn place_of(&self, mut offset: usize) -> Option<(usize, usize)> {
+        self.chunks().find_map(|(start, size)| {
+            let found = (offset < size).then(|| (start + offset, size - offset));
+            offset = offset.wrapping_sub(size);
+            found
+        })
     }
 
     fn append(
@@ -253,50 +259,60 @@ impl Arena {
         length: usize,
         fill: &dyn Fn(*mut u8),
     ) -> (Id, *mut u8) {
-        let label = Label::new(kind, length);
+        guard.begin_change();
+        let moving = self.may_move.load(Ordering::Acquire).then(|| self.moving.lock(guard));
+        let (label, mut loss) = (Label::new(kind, length), None);
         let needed = label.stride() + if label.is(RecordKind::Closing) { 0 } else { RESERVE };
-        let mut end = self.end.lock(guard);
-        let loss = if needed > end.size - end.used { self.grow(guard, &mut end, needed) } else { None };
-        let (id, body) = (end.used as Id, self.next(&end).wrapping_add(Label::SIZE));
+        let (id, word) = loop {
+            let id = self.used.load(Ordering::Acquire);
+            match self.place_of(id) {
+                Some((address, room)) if room >= needed => match self.claim(id, address, length) {
+                    Some(word) => break (id, word),
+                    None => continue,
+                },
+                Some((address, room)) if self.place_of(id + room).is_some() => {
+                    self.claim(id, address, room - Label::SIZE);
+                }
+                place => loss = self.grow(guard, id + place.map_or(0, |(_, room)| room), needed).or(loss),
+            }
+        };
+        let body = word.as_ptr().cast::<u8>().wrapping_add(Label::SIZE);
         fill(body);
-        self.publish(&mut end, label);
-        drop(end);
+        word.store(label.0, Ordering::Release);
+        if let Some(header) = self.header.get() {
+            header.used.raise_to((id + label.stride()) as u64);
+        }
+        drop(moving);
         if let Some((backing, error)) = loss {
             (backing.on_loss)(guard, error);
         }
-        (id, body)
+        (id as Id, body)
     }
 
-    fn next(&self, end: &End) -> *mut u8 {
-        let (address, size) = &self.chunks[end.chunk_count - 1];
-        (address.load(Ordering::Relaxed) + size.load(Ordering::Relaxed) - (end.size - end.used)) as *mut u8
+    /// Writes a gap's label at `id`, unless another was first. Either way, `used` moves past it.
+    fn claim(&self, id: usize, address: usize, length: usize) -> Option<&'static AtomicU64> {
+        // SAFETY: a label is an aligned word in a chunk, which stays mapped.
+        let word = unsafe { AtomicU64::from_ptr(address as _) };
+        let gap = Label::new(RecordKind::Gap, length);
+        let earlier = word.compare_exchange(0, gap.0, Ordering::AcqRel, Ordering::Acquire).err();
+        let next = id + earlier.map_or(gap, Label).stride();
+        self.used.fetch_max(next, Ordering::AcqRel);
+        earlier.is_none().then_some(word)
     }
 
-    fn publish(&self, end: &mut End, label: Label) {
-        // SAFETY: `next` is an aligned word in the latest chunk.
-        unsafe { AtomicU64::from_ptr(self.next(end).cast()) }.store(label.0, Ordering::Release);
-        end.used += label.stride();
-        if let Some(header) = self.header.get() {
-            header.used.publish(end.used as u64);
-        }
-    }
-
-    /// Gives the file and its error if it has just failed.
-    fn grow(&self, guard: &Guard, end: &mut End, at_least: usize) -> Option<(Backing, Errno)> {
-        let size = at_least.max(end.size / 4).next_multiple_of(SMALLEST_CHUNK);
-        let (address, error) = match end.backing.map(|backing| map_chunk(backing.path, end.size, size)) {
+    /// Adds a chunk at the offset `end`, unless another thread has. Gives the file and its error if it has just failed.
+    fn grow(&self, guard: &Guard, end: usize, at_least: usize) -> Option<(Backing, Errno)> {
+        let mut backing = self.backing.lock(guard);
+        self.place_of(end).is_none().then_some(())?;
+        let size = at_least.max(end / 4).next_multiple_of(SMALLEST_CHUNK);
+        let (address, error) = match backing.map(|backing| map_chunk(backing.path, end, size)) {
             Some(Ok(address)) => (address, None),
             failed => (memory::map_anonymous(guard, size), failed.and_then(Result::err)),
         };
-        if end.used < end.size {
-            self.publish(end, Label::new(RecordKind::Gap, end.size - end.used - Label::SIZE));
-        }
-        let chunk = &self.chunks[end.chunk_count];
+        let chunk = &self.chunks[self.chunks().count()];
         chunk.0.store(address as usize, Ordering::Relaxed);
         chunk.1.store(size, Ordering::Release);
-        end.chunk_count += 1;
-        end.size += size;
-        error.and_then(|error| Some((end.backing.take()?, error)))
+        error.and_then(|error| Some((backing.take()?, error)))
     }
 }
 

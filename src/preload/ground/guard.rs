@@ -1,7 +1,7 @@
 //! Our own slower work, fenced off from the program.
 //!
 //! Inside [`guarded`], calls are passed on uncounted, `errno` is kept, and a panic ends only that
-//! work. From its first lock on, signals wait, so that no handler can jump out of a half-made change.
+//! work. From its first lock or record on, signals wait, so that no handler can jump out of a half-made change.
 
 use core::cell::{Cell, UnsafeCell};
 use core::ops::{Deref, DerefMut};
@@ -19,6 +19,7 @@ pub struct Guard {
     outer: usize,
     context: Context,
     latest_lock: usize,
+    is_interruptible: bool,
     /// Present if this guard has blocked the signals.
     signal_mask: Cell<Option<u64>>,
 }
@@ -26,15 +27,27 @@ pub struct Guard {
 /// `None` if `work` panics. Its destructors do not run then, but its locks are released.
 #[inline(always)]
 pub fn guarded<T>(work: impl FnOnce(&Guard) -> T) -> Option<T> {
+    outcome_of(work, false)
+}
+
+/// As [`guarded`], but signals are held only for a lock, which saves two system calls. Until then a handler may run,
+/// make calls that count, and jump out. So each step of `work` must leave all in order, and call nothing that we count.
+#[inline(always)]
+pub fn interruptible<T>(work: impl FnOnce(&Guard) -> T) -> Option<T> {
+    outcome_of(work, true)
+}
+
+#[inline(always)]
+fn outcome_of<T>(work: impl FnOnce(&Guard) -> T, is_interruptible: bool) -> Option<T> {
     let (mut work, mut outcome) = (Some(work), None);
-    run(&mut |guard| outcome = work.take().map(|work| work(guard)));
+    run(&mut |guard| outcome = work.take().map(|work| work(guard)), is_interruptible);
     // After a panic, it may hold what the abandoned frames have moved.
     core::mem::forget(work);
     outcome
 }
 
 #[inline(never)]
-fn run(work: &mut dyn FnMut(&Guard)) {
+fn run(work: &mut dyn FnMut(&Guard), is_interruptible: bool) {
     type Job<'a> = (&'a mut dyn FnMut(&Guard), &'a Guard);
     unsafe extern "C" fn start(job: *mut u8) {
         // SAFETY: it is the pair below.
@@ -47,13 +60,16 @@ fn run(work: &mut dyn FnMut(&Guard)) {
         outer: thread.guard.get(),
         context: thread.context.get(),
         latest_lock: thread.latest_lock.get(),
+        is_interruptible,
         signal_mask: Cell::new(None),
     };
     // Within a call, the time is that call's.
-    let timing =
-        thread.timed_in.get().filter(|_| guard.context == Context::PROGRAM).map(|it| (it, clock::now()));
+    let is_timed = guard.context == Context::PROGRAM && guard.outer == 0;
+    let timing = thread.timed_in.get().filter(|_| is_timed).map(|it| (it, clock::now()));
     let address = &raw const guard as usize;
-    thread.context.set(Context::new(Inside::Profiler, address));
+    if !is_interruptible {
+        thread.context.set(Context::new(Inside::Profiler, address));
+    }
     core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
     thread.guard.set(address);
     cpu::on_unwind::<Guard>();
@@ -84,6 +100,16 @@ impl Guard {
             let held = FAULTS.iter().fold(u64::MAX, |set, signal| set & !bit_of(*signal));
             guard.signal_mask.set(Some(change_mask(libc::SIG_BLOCK, held)));
             thread.holds_signals.set(true);
+            if guard.is_interruptible {
+                thread.context.set(Context::new(Inside::Profiler, core::ptr::from_ref(guard) as usize));
+            }
+        }
+    }
+
+    /// Before taking memory or a record, which is the first step of most changes.
+    pub(super) fn begin_change(&self) {
+        if !self.is_interruptible {
+            self.hold_signals();
         }
     }
 
@@ -164,6 +190,10 @@ impl<T> Mutex<T> {
         let thread = Thread::current();
         self.0.acquire(thread);
         Locked(self, thread)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.0.is_taken()
     }
 }
 

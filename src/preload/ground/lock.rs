@@ -32,6 +32,10 @@ impl RawLock {
         self.previous.store(thread.latest_lock.replace(core::ptr::from_ref(self) as usize), Relaxed);
     }
 
+    pub fn is_taken(&self) -> bool {
+        self.taken_in.load(Acquire) == GENERATION.load(Relaxed)
+    }
+
     /// Locks are released in the reverse order of their taking.
     pub fn release(&self, thread: &Thread) {
         thread.latest_lock.set(self.previous.load(Relaxed));

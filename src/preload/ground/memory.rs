@@ -3,7 +3,7 @@
 use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::ops::Range;
-use core::sync::atomic::{AtomicPtr, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use rustix::mm::{MapFlags, ProtFlags};
 
@@ -14,8 +14,8 @@ const RESERVE_SIZE: usize = 8 << 20;
 pub const OUT_OF_MEMORY: &str = "out of memory";
 pub const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
-/// The unused part of the latest chunk.
-static FREE: Mutex<Range<usize>> = Mutex::new(0..0);
+/// The first word of the latest chunk, which holds the address of its unused part.
+static FREE: Link<AtomicUsize> = Link::new();
 static RESERVE: Mutex<Option<usize>> = Mutex::new(None);
 
 /// Abandons the guarded work if there is no memory.
@@ -44,16 +44,32 @@ pub(super) fn carve(free: &mut Range<usize>, layout: Layout) -> Option<*mut u8> 
     Some(start as *mut u8)
 }
 
+/// It takes no lock.
 pub fn zeroed(guard: &Guard, layout: Layout) -> *mut u8 {
     if layout.size() > CHUNK / 4 {
         return map_anonymous(guard, layout.size());
     }
-    let mut free = FREE.lock(guard);
-    carve(&mut free, layout).unwrap_or_else(|| {
+    guard.begin_change();
+    loop {
+        if let Some(place) = FREE.get().and_then(|free| carve_atomically(free, layout)) {
+            return place;
+        }
         let chunk = map_anonymous(guard, CHUNK);
-        *free = chunk as usize + layout.size()..chunk as usize + CHUNK;
-        chunk
-    })
+        // SAFETY: the fresh chunk is aligned, and is never freed.
+        let free = unsafe { AtomicUsize::from_ptr(chunk.cast()) };
+        free.store(chunk as usize + size_of::<usize>(), Ordering::Relaxed);
+        FREE.set(Some(free));
+    }
+}
+
+fn carve_atomically(free: &AtomicUsize, layout: Layout) -> Option<*mut u8> {
+    let (end, mut place) = (free.as_ptr() as usize + CHUNK, None);
+    let _ = free.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |start| {
+        let mut rest = start..end;
+        place = carve(&mut rest, layout);
+        place.and(Some(rest.start))
+    });
+    place
 }
 
 pub fn keep<T>(guard: &Guard, value: T) -> &'static T {
@@ -63,11 +79,6 @@ pub fn keep<T>(guard: &Guard, value: T) -> &'static T {
         place.write(value);
         &*place
     }
-}
-
-/// In a forked child: another thread of the parent may have been changing the range.
-pub fn start_new_chunk(guard: &Guard) {
-    *FREE.lock(guard) = 0..0;
 }
 
 /// A reference that any thread may read or replace.
@@ -80,7 +91,7 @@ impl<T> Link<T> {
 
     #[inline(always)]
     pub fn get(&self) -> Option<&'static T> {
-        // SAFETY: only `set` and `push` store here.
+        // SAFETY: only references are stored here.
         unsafe { self.0.load(Ordering::Acquire).as_ref() }
     }
 
@@ -88,6 +99,14 @@ impl<T> Link<T> {
     pub fn take(&self) -> Option<&'static T> {
         // SAFETY: as for `get`.
         unsafe { self.0.swap(core::ptr::null_mut(), Ordering::AcqRel).as_ref() }
+    }
+
+    /// Sets it if it is empty. Gives what it then holds.
+    pub fn get_or_set(&self, target: &'static T) -> &'static T {
+        let (empty, new) = (core::ptr::null_mut(), core::ptr::from_ref(target).cast_mut());
+        let earlier = self.0.compare_exchange(empty, new, Ordering::AcqRel, Ordering::Acquire).err();
+        // SAFETY: as for `get`.
+        earlier.map_or(target, |earlier| unsafe { &*earlier })
     }
 
     /// Makes `node` the head of a list, whose rest its `next` then has.

@@ -1,6 +1,7 @@
 //! Reads memory at addresses that may be wrong.
 
 use core::cell::Cell;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use zerocopy::FromBytes;
 
@@ -12,6 +13,22 @@ pub fn is_readable(address: usize) -> bool {
     // SAFETY: asked to wake and move no thread, the call only compares the word with 0.
     let outcome = unsafe { cpu::system_call(libc::SYS_futex, [word, operation as usize, 0, 0, word, 0]) };
     outcome != -i64::from(libc::EFAULT)
+}
+
+/// The same, but it asks only once about a page of the executable's data or of the heap behind it. Those stay
+/// mapped while they lie below the break.
+pub fn is_readable_data(address: usize) -> bool {
+    unsafe extern "C" {
+        safe static __curbrk: AtomicUsize;
+    }
+    static KNOWN: [AtomicUsize; 32] = [const { AtomicUsize::new(0) }; 32];
+    // SAFETY: it only reads what the kernel gave the process at its start.
+    let executable = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
+    if !(executable..__curbrk.load(Relaxed)).contains(&address) {
+        return is_readable(address);
+    }
+    let (page, known) = (address / PAGE + 1, &KNOWN[address / PAGE % KNOWN.len()]);
+    known.load(Relaxed) == page || is_readable(address).then(|| known.store(page, Relaxed)).is_some()
 }
 
 /// # Safety

@@ -3,7 +3,7 @@
 
 use core::alloc::Layout;
 use core::marker::PhantomData;
-use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering, fence};
 
 use siphasher::sip128::SipHasher13;
 
@@ -70,11 +70,7 @@ impl<T> Table<T> {
             return known;
         }
         let _inserting = self.inserting.lock(guard);
-        // Small tables are the hot ones: kept emptier, they nearly always answer at the first probe.
-        let slots_wanted = (self.len() + 1) * if self.len() < 2048 { 8 } else { 2 };
-        if slots_wanted > Slots::of(self).all().len() {
-            self.grow(guard, slots_wanted.next_power_of_two().max(64));
-        }
+        self.grow_for(guard, self.len() + 1);
         let (slot, known) = Slots::of(self).probe(key);
         let node = known.unwrap_or_else(|| {
             let node = memory::keep(guard, Node { key, value: make() });
@@ -83,6 +79,33 @@ impl<T> Table<T> {
             node
         });
         &node.value
+    }
+
+    /// Takes the lock only to grow, so a table must not be given to `get_or_insert_with` too. Of two values for one
+    /// key, the first stays. While the table grows, `get` may for a moment give the other.
+    pub fn get_or_insert_unlocked(&self, guard: &Guard, key: Key, value: T) -> &'static T {
+        let node = memory::keep(guard, Node { key, value });
+        // Counted first, so that however many insert at once, slots stay free.
+        let len = self.len.fetch_add(1, Ordering::Relaxed) + 1;
+        if slots_for(len) > Slots::of(self).all().len() {
+            let _inserting = self.inserting.lock(guard);
+            self.grow_for(guard, len);
+        }
+        loop {
+            let slots = Slots::of(self);
+            let placed = slots.probe(key).0.get_or_set(node);
+            // With the fence in `grow_for`: either that finds the node, or we find its lock or its new slots.
+            fence(Ordering::SeqCst);
+            if self.inserting.is_locked() {
+                drop(self.inserting.lock(guard));
+            }
+            if placed.key == key && Slots::of(self).0 == slots.0 {
+                if !core::ptr::eq(placed, node) {
+                    self.len.fetch_sub(1, Ordering::Relaxed);
+                }
+                return &placed.value;
+            }
+        }
     }
 
     /// Whether `key` is in the table, or can be added without passing `limit` entries.
@@ -94,7 +117,13 @@ impl<T> Table<T> {
         Slots::of(self).all().iter().filter_map(Link::get).map(|node| (node.key, &node.value))
     }
 
-    fn grow(&self, guard: &Guard, count: usize) {
+    /// Under the lock.
+    fn grow_for(&self, guard: &Guard, len: usize) {
+        if slots_for(len) <= Slots::of(self).all().len() {
+            return;
+        }
+        fence(Ordering::SeqCst);
+        let count = slots_for(len).next_power_of_two().max(64);
         let layout = Layout::array::<Link<Node<T>>>(count).and_then(|layout| layout.align_to(SHIFT_BITS + 1));
         let address = memory::zeroed(guard, layout.expect("a table is far smaller than the address space"));
         let packed = address.wrapping_add((u64::BITS - count.ilog2()) as usize);
@@ -104,6 +133,11 @@ impl<T> Table<T> {
         }
         self.slots.store(packed, Ordering::Release);
     }
+}
+
+/// Small tables are the hot ones: kept emptier, they nearly always answer at the first probe.
+fn slots_for(len: usize) -> usize {
+    len * if len <= 2048 { 8 } else { 2 }
 }
 
 struct Slots<T: 'static>(*mut u8, PhantomData<&'static T>);

@@ -123,6 +123,14 @@ impl Thread {
         Some(context.inside())
     }
 
+    /// What its time goes to. Unlike the context, this also tells of work of ours that is interruptible.
+    pub fn busy_with(&self) -> Inside {
+        match self.context.get().inside() {
+            Inside::Program if self.guard.get() != 0 => Inside::Profiler,
+            inside => inside,
+        }
+    }
+
     pub fn expect_child(&self) {
         self.context.set(Context(self.context.get().0 | Context::MAY_BE_CHILD));
     }

@@ -4,9 +4,7 @@ use alloc::boxed::Box;
 use core::ffi::c_void;
 
 use super::{offspring, signals};
-use crate::preload::ground::{
-    ARENA, Context, Inside, Thread, Word, cpu, guard, guarded, loader, memory, state,
-};
+use crate::preload::ground::{ARENA, Context, Inside, Thread, Word, cpu, guard, guarded, loader, state};
 use crate::preload::recorder::{Call, Pointer, ThreadState, lanes};
 use crate::preload::sampler::{self, NewThread};
 
@@ -76,7 +74,6 @@ pub(super) fn watch_for_forks() {
         Thread::current().timed_in.set(None);
         guard::free_locks_of_parent();
         loader::in_forked_child();
-        guarded(memory::start_new_chunk);
         sampler::in_forked_child();
         lanes::stop();
         // A child of MPI's own is not the program's. One that is forked within a call has to finish that call.

@@ -11,7 +11,7 @@ use crate::counters::{
     Bytes, Counter, Direction, FileLayer, FileRecord, Id, Manner, Op, RecordKind, SIZE_BIN_EDGES, Step,
     TransferRecord,
 };
-use crate::preload::ground::{ARENA, Guard, Link, Stored, Table, clock, cpu, guarded};
+use crate::preload::ground::{ARENA, Guard, Link, Stored, Table, clock, cpu, interruptible};
 
 /// A file or a folder that the process has met, by the ids of its texts.
 pub struct File {
@@ -88,8 +88,9 @@ impl FileUses {
             };
             FileUse { owner: self.owner, file, layer, record, transfers, ends: Default::default() }
         };
-        let added =
-            guarded(|guard| self.uses.get_or_insert_with(guard, (file.path, layer as u64), || make(guard)));
+        let added = interruptible(|guard| {
+            self.uses.get_or_insert_unlocked(guard, (file.path, layer as u64), make(guard))
+        });
         file.first_use.set(file.first_use.get().or(added));
         added
     }
@@ -198,8 +199,9 @@ impl FileUse {
             transfers.file.set(self.record.id);
             transfers.direction.set(direction as u64);
         };
-        let transfers = guarded(|guard| self.owner.store(guard, fill).record);
-        self.transfers[direction as usize].set(transfers);
-        transfers
+        // A signal handler may have made one meanwhile, and this one then stays unused.
+        interruptible(|guard| {
+            self.transfers[direction as usize].get_or_set(self.owner.store(guard, fill).record)
+        })
     }
 }

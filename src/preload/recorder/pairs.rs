@@ -6,7 +6,7 @@
 use super::files::{File, FileUse, FileUses};
 use super::owner::Owner;
 use crate::counters::{FileLayer, PairRecord, SiteRecord};
-use crate::preload::ground::{Link, Stored, Table, guarded};
+use crate::preload::ground::{Link, Stored, Table, interruptible};
 
 /// Past this many, a thread's further files share one pair for each site.
 const MOST_PAIRS: usize = 1 << 13;
@@ -64,7 +64,7 @@ impl Pairs {
             pair.layer.set(used.layer as u64);
         };
         let pair = self.pairs.get(key).or_else(|| {
-            guarded(|guard| {
+            interruptible(|guard| {
                 let record = self.owner.store(guard, fill).record;
                 self.pairs.get_or_insert_with(guard, key, || Pair { record, family: key.1 })
             })

@@ -3,7 +3,7 @@
 //! A call only adds to the totals. What they gained is moved to a bin when a call ends past it.
 
 use crate::counters::{Class, Counter, TIMELINE_BINS, ThreadRecord};
-use crate::preload::ground::{ARENA, Ticks, clock, guarded};
+use crate::preload::ground::{ARENA, Ticks, clock, interruptible};
 
 /// Some tens of microseconds.
 const FIRST_SHIFT: u64 = 16;
@@ -18,7 +18,7 @@ pub(super) fn prepare(record: &ThreadRecord) {
 /// over the bins that it spans.
 #[cold]
 pub(super) fn advance(record: &ThreadRecord, bin_end: &Counter, class: Class, end: Ticks, elapsed: Ticks) {
-    guarded(|guard| {
+    interruptible(|guard| {
         guard.hold_signals();
         let header = ARENA.header();
         let (from, to) = (header.wall_at(end.since(elapsed).0), header.wall_at(end.0));

@@ -37,7 +37,7 @@ extern "C" fn on_signal(_: c_int, info: &siginfo_t, context: &mut ucontext_t) {
 
 fn tick(own: &Sampled, context: &ucontext_t) -> Option<()> {
     let (start, record) = (clock::now(), own.record.get().filter(|_| own.timer.is_running())?);
-    let (weight, inside) = (own.take_owed(), Thread::current().context.get().inside());
+    let (weight, inside) = (own.take_owed(), Thread::current().busy_with());
     record.alive_at.set(start.0);
     match inside {
         _ if ARENA.header().paused_since.get() != 0 => record.in_pauses.add(weight.0),
@@ -104,7 +104,7 @@ pub(super) fn read_core_wait(main: &Sampled) -> Option<()> {
 pub fn note_last_place(context: &ucontext_t) {
     if let Some(own) = Sampled::current().filter(|own| own.timer.is_running() && state::is_own_process())
         && let Some(record) = own.record.get()
-        && Thread::current().context.get().inside() == Inside::Program
+        && Thread::current().busy_with() == Inside::Program
     {
         own.stack().run(&mut || add_stack(own, record, context, Extent::BeneathHandlers, Nanos(0)));
     }

@@ -25,6 +25,19 @@ fn calls_still_count_after_a_signal_handler_jumped_out_of_our_own_work() {
 }
 
 #[test]
+fn threads_and_a_signal_handler_that_meet_a_new_file_at_once_all_count_in_its_one_row() {
+    let run = Mpi::chosen()[0].job("racing_files.c").ranks(1).run();
+    let files = run.profile().files;
+    let counted = files.iter().filter(|file| file.path.contains("/file."));
+    let pairs = Vec::from_iter(
+        counted.map(|it| (it.counts.write.bytes.0, std::fs::metadata(&it.path).unwrap().len())),
+    );
+    assert_eq!(pairs.len(), 3000);
+    assert!(pairs.iter().any(|&(_, size)| size > 1000), "the handler never ran");
+    assert_eq!(Vec::from_iter(pairs.into_iter().filter(|(counted, size)| counted != size)), []);
+}
+
+#[test]
 fn sends_that_are_cancelled_in_another_thread_are_taken_back_exactly() {
     const SIZE: u64 = 1001;
     on_each_mpi(|mpi| {
