@@ -260,10 +260,6 @@ impl Recorder {
         address.wrapping_sub(caller.stack()) < NEAR && self.sites.stack_pages.has_or_learns(address)
     }
 
-    pub fn use_of(&self, file: &'static File, layer: FileLayer) -> Option<&'static FileUse> {
-        self.files.of(file, layer)
-    }
-
     /// `site` is one of this recorder's. What it counts from now on is on this file.
     #[inline(always)]
     pub(super) fn file_use(
