@@ -22,7 +22,7 @@ test-all:
 	tests/install.sh all
 	MPIPROF_TEST_MPIS=all MPIPROF_TEST_PYTHONS=all cargo test --locked --no-fail-fast
 	tests/site-mpi.sh
-	cargo test --locked --test mpi -- --ignored
+	cargo test --locked --test mpi --test report -- --ignored
 	tests/cargo-install.sh
 	tests/dist.sh
 

@@ -140,6 +140,7 @@ fn gpmetis(ranks: u32, transfers: &[Transfer], nodes: usize, method: &str) -> Ve
 }
 
 #[test]
+#[ignore = "is slow; `make test-all` runs it"]
 fn irregular_patterns_do_no_worse_than_gpmetis_with_the_same_node_sizes() {
     for transfers in [mesh(256, 1), clustered(256, 20, 0.2, 2), clustered(256, 1, 1.0, 3)] {
         for method in ["-ptype=rb", "-ptype=kway"] {
