@@ -50,6 +50,19 @@ struct Node {
     is_in_openmp: bool,
 }
 
+/// A module with what its path tells, which takes too long to find for each frame.
+struct Classified {
+    module: Module,
+    origin: Origin,
+    is_openmp: bool,
+}
+
+impl Classified {
+    fn of(module: Module) -> Self {
+        Self { origin: module.origin(), is_openmp: is_openmp_runtime(&module.path), module }
+    }
+}
+
 impl Samples {
     /// The frame of a node's stack that is nearest to the user.
     pub fn users_frame(&self, node: u64) -> Option<Frame> {
@@ -63,8 +76,9 @@ impl Samples {
 
 impl Counters {
     pub(super) fn samples(&self, symbols: Option<&Symbols>) -> Result<Samples, Damage> {
-        let module = |(_, record): (_, ModuleRecord)| Ok((record.number.get(), self.module(&record)?));
-        let modules: HashMap<u64, Module> = self.all().map(module).collect::<Result<_, _>>()?;
+        let module =
+            |(_, record): (_, ModuleRecord)| Ok((record.number.get(), Classified::of(self.module(&record)?)));
+        let modules: HashMap<u64, Classified> = self.all().map(module).collect::<Result<_, _>>()?;
         let (mut builder, mut nodes, mut sleeps) = (Builder::default(), Vec::<Node>::new(), Vec::new());
         let (mut computing, mut spinning) = ([Nanos(0); 2], [Nanos(0); 2]);
         let stored = self.all::<StackBlock>().flat_map(|(_, block)| block.nodes);
@@ -78,9 +92,8 @@ impl Counters {
             };
             // A running rank may have met a module that is newer than this reading.
             let module = modules.get(&place.module());
-            node.is_in_openmp = module.is_some_and(|module| {
-                is_openmp_runtime(&module.path) || node.is_in_openmp && module.origin() == Origin::Runtime
-            });
+            node.is_in_openmp =
+                module.is_some_and(|it| it.is_openmp || node.is_in_openmp && it.origin == Origin::Runtime);
             if let Some(symbols) = symbols.filter(|_| !node.is_in_openmp) {
                 node.step = builder.add_place(node.step, place, module, symbols);
             }
@@ -132,7 +145,7 @@ impl Builder {
         &mut self,
         caller: Option<usize>,
         place: Place,
-        module: Option<&Module>,
+        module: Option<&Classified>,
         symbols: &Symbols,
     ) -> Option<usize> {
         let frames = self.named.remove(&place).unwrap_or_else(|| self.name(place, module, symbols));
@@ -141,8 +154,8 @@ impl Builder {
         innermost
     }
 
-    fn name(&mut self, place: Place, module: Option<&Module>, symbols: &Symbols) -> Vec<Named> {
-        let Some(module) = module else {
+    fn name(&mut self, place: Place, module: Option<&Classified>, symbols: &Symbols) -> Vec<Named> {
+        let Some(&Classified { ref module, origin, .. }) = module else {
             return vec![match place.marker().unwrap_or(Marker::OtherStacks) {
                 Marker::OtherStacks => self.unplaced(Routine::OTHER, Origin::Program),
                 Marker::UnknownCallers => self.unplaced(Routine::UNKNOWN_CALLERS, Origin::Runtime),
@@ -151,7 +164,7 @@ impl Builder {
             }];
         };
         let frames = symbols.frames_by_function(module, place.offset().into());
-        let (count, origin) = (if place.has_line() { frames.len() } else { 1 }, module.origin());
+        let count = if place.has_line() { frames.len() } else { 1 };
         let name = |Frame { symbol, file, line, module }| {
             let routine = self.merger.routine(Routine { symbol, file, module, ..Routine::default() });
             let has_line = line > 0 && place.has_line();

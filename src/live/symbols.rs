@@ -189,7 +189,8 @@ fn without_suffixes(symbol: &str) -> &str {
         ".lto_priv.",
         ".llvm.",
     ];
-    let end = SUFFIXES.iter().filter_map(|suffix| symbol.find(suffix)).filter(|&end| end > 0).min();
+    let mut starts = symbol.match_indices(['.', ' ']).map(|(at, _)| at);
+    let end = starts.find(|&at| at > 0 && SUFFIXES.iter().any(|suffix| symbol[at..].starts_with(suffix)));
     &symbol[..end.unwrap_or(symbol.len())]
 }
 
