@@ -46,13 +46,17 @@ impl Handles {
     /// The first `room.len()` of them, which the function itself reads, as they are now.
     #[inline(always)]
     pub fn copied_to(self, room: &mut [core::mem::MaybeUninit<Word>]) -> Self {
-        // SAFETY: as above, and no handle is wider than a word.
-        unsafe {
-            room.as_mut_ptr()
-                .cast::<u8>()
-                .copy_from_nonoverlapping(self.0.address() as _, room.len() * abi().handle_size);
-            Self(Pointer::to(room.as_ptr() as usize))
+        // glibc copies larger blocks with one instruction, which Intel's processors run slowly at some addresses.
+        const PIECE: usize = 2048;
+        let (from, to) = (self.0.address() as *const u8, room.as_mut_ptr().cast::<u8>());
+        let (size, mut done) = (room.len() * abi().handle_size, 0);
+        while done < size {
+            // SAFETY: as above, and no handle is wider than a word.
+            unsafe { to.add(done).copy_from_nonoverlapping(from.add(done), PIECE.min(size - done)) };
+            done += PIECE;
         }
+        // SAFETY: the room now holds the handles.
+        Self(unsafe { Pointer::to(to as usize) })
     }
 
     /// For a place that the function itself would write.
