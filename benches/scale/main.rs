@@ -38,27 +38,34 @@ const SUBCOMMANDS: [&[&str]; 9] = [
 ];
 
 fn main() {
-    let words = std::env::args().skip(1).filter(|word| word != "--bench");
+    let only_recovers = std::env::args().any(|word| word == "recover");
+    let words = std::env::args().skip(1).filter(|word| word != "--bench" && word != "recover");
     let sizes: Vec<u32> = words.map(|word| word.parse().expect("a number of ranks")).collect();
     for size in if sizes.is_empty() { vec![10_000, 100_000] } else { sizes } {
-        let folder = tempfile::tempdir().expect("a temporary folder");
-        Job { size: 100, folder: folder.path(), slowest: BTreeMap::new() }.sent_by(0, 0);
-        let mut job = Job { size, folder: folder.path(), slowest: BTreeMap::new() };
         println!("{size} ranks");
-        job.sent_by(0, 0);
-        let mut whole = [0.0; 2];
-        for (depth, usage) in job.slowest.iter().rev() {
-            show(&format!("the slowest reporter at depth {depth}"), *usage);
-            whole = [whole[0] + usage[0], usage[1].max(whole[1])];
-        }
-        show("the end of the job", whole);
-        for arguments in SUBCOMMANDS {
-            let name = arguments.iter().filter(|word| !word.ends_with(".json")).copied().collect::<Vec<_>>();
-            let status = timed(arguments, folder.path()).status().expect("GNU time is installed");
-            assert!(status.success(), "{name:?} failed");
-            show(&format!("mpiprof {}", name.join(" ")), usage_in(folder.path()));
+        if !only_recovers {
+            finished_job(size);
         }
         show("mpiprof recover", recovery(size));
+    }
+}
+
+fn finished_job(size: u32) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    Job { size: 100, folder: folder.path(), slowest: BTreeMap::new() }.sent_by(0, 0);
+    let mut job = Job { size, folder: folder.path(), slowest: BTreeMap::new() };
+    job.sent_by(0, 0);
+    let mut whole = [0.0; 2];
+    for (depth, usage) in job.slowest.iter().rev() {
+        show(&format!("the slowest reporter at depth {depth}"), *usage);
+        whole = [whole[0] + usage[0], usage[1].max(whole[1])];
+    }
+    show("the end of the job", whole);
+    for arguments in SUBCOMMANDS {
+        let name = arguments.iter().filter(|word| !word.ends_with(".json")).copied().collect::<Vec<_>>();
+        let status = timed(arguments, folder.path()).status().expect("GNU time is installed");
+        assert!(status.success(), "{name:?} failed");
+        show(&format!("mpiprof {}", name.join(" ")), usage_in(folder.path()));
     }
 }
 
