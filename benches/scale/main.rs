@@ -1,6 +1,6 @@
 //! The end of a large job, and each subcommand on its profile.
 //!
-//! `cargo bench --bench scale [-- RANKS...]`. The ranks' counters are synthetic, but they go up the
+//! `cargo bench --bench scale [-- [recover] RANKS...]`. The ranks' counters are synthetic, but they go up the
 //! real tree, through the real reporters. Only MPI is left out. In a job the reporters of one level
 //! run at once; here they run one after another, and the slowest of each level counts.
 
