@@ -75,7 +75,8 @@ static void shared_pointer(void) {
 static void waits(void) {
     MPI_Request requests[3] = {MPI_REQUEST_NULL};
     for (int form = 0; form < COMPLETION_FORMS; form++) {
-#ifdef MPICH_NUMVERSION /* Its MPI_Testall fails at times on file requests, also without a profiler. */
+        /* MPICH, which also gives us the standard ABI, fails here at times, also without a profiler. */
+#if defined(MPICH_NUMVERSION) || defined(MPI_ABI_VERSION)
         if (form == TESTALL) continue;
 #endif
         WRITE('N', 801, MPI_File_iwrite_at, mine, BYTES(801), &requests[1]);
