@@ -2,7 +2,7 @@
 
 use zerocopy::FromBytes;
 
-use super::layout::RecordKind;
+use super::layout::{Header, MAGIC, RecordKind};
 
 /// The offset of a record. 0, which is the header's, stands for none.
 pub type Id = u64;
@@ -32,36 +32,13 @@ impl Label {
     }
 }
 
-pub trait Record: FromBytes + Sync {
-    const KIND: RecordKind;
+impl Header {
+    /// With its label.
+    pub const SIZE: usize = Label::SIZE + size_of::<Self>();
+
+    /// The one at the start of some counters, if this release wrote them.
+    pub fn of(counters: &[u8]) -> Option<Self> {
+        let (header, _) = Self::read_from_prefix(counters.get(Label::SIZE..)?).ok()?;
+        (header.magic.get() == MAGIC).then_some(header)
+    }
 }
-
-/// Declares the records, and a [`RecordKind`] for each.
-macro_rules! records {
-    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {
-        #[derive(Clone, Copy)]
-        #[repr(u8)]
-        pub enum RecordKind {
-            /// The unused end of a chunk, or a record that is not yet filled in.
-            Gap = 1,
-            Text,
-            /// A serialised [`Description`](super::Description).
-            Description,
-            /// A serialised [`Closing`](super::Closing).
-            Closing,
-            $($name),*
-        }
-
-        $(
-            $(#[$doc])*
-            #[derive(FromBytes)]
-            #[repr(C)]
-            pub struct $name { $($fields)* }
-
-            impl Record for $name {
-                const KIND: RecordKind = RecordKind::$name;
-            }
-        )*
-    };
-}
-pub(super) use records;

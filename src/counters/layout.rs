@@ -6,7 +6,6 @@
 use zerocopy::FromBytes;
 
 use super::counter::Counter;
-use super::framing::{Label, Record, records};
 use super::terms::{SIZE_BINS, TIMELINE_BINS};
 
 /// Of this layout and of the [`stream`](super::stream). Unlike a profile, counters need a release
@@ -20,6 +19,39 @@ pub const CHILD_ROWS: usize = 1024;
 pub const NODES_IN_A_BLOCK: usize = 128;
 /// Of a trace, in bytes.
 pub const BLOCK_SIZE: usize = 64 << 10;
+
+pub trait Record: FromBytes + Sync {
+    const KIND: RecordKind;
+}
+
+/// Declares the records, and a [`RecordKind`] for each.
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {
+        #[derive(Clone, Copy)]
+        #[repr(u8)]
+        pub enum RecordKind {
+            /// The unused end of a chunk, or a record that is not yet filled in.
+            Gap = 1,
+            Text,
+            /// A serialised [`Description`](super::Description).
+            Description,
+            /// A serialised [`Closing`](super::Closing).
+            Closing,
+            $($name),*
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(FromBytes)]
+            #[repr(C)]
+            pub struct $name { $($fields)* }
+
+            impl Record for $name {
+                const KIND: RecordKind = RecordKind::$name;
+            }
+        )*
+    };
+}
 
 records! {
     /// The first record. Times are in ticks of the rank's clock.
@@ -414,15 +446,6 @@ pub enum FileLayer {
 }
 
 impl Header {
-    /// With its label.
-    pub const SIZE: usize = Label::SIZE + size_of::<Self>();
-
-    /// The one at the start of some counters, if this release wrote them.
-    pub fn of(counters: &[u8]) -> Option<Self> {
-        let (header, _) = Self::read_from_prefix(counters.get(Label::SIZE..)?).ok()?;
-        (header.magic.get() == MAGIC).then_some(header)
-    }
-
     /// The wall time at `ticks`. It stands still during a pause.
     pub fn wall_at(&self, ticks: u64) -> u64 {
         let running_until = match self.paused_since.get() {

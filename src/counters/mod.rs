@@ -21,7 +21,7 @@ mod units;
 
 pub use counter::Counter;
 pub use description::*;
-pub use framing::{Id, Label, Record};
+pub use framing::{Id, Label};
 pub use hint::cold_path;
 pub use layout::*;
 pub use machine::*;
