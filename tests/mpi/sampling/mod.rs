@@ -17,11 +17,13 @@ fn sampled_often(job: Job) -> Job {
 
 /// The seconds in a column of `mpiprof csv computation`, by function.
 fn seconds_in(run: &Run, column: &str) -> BTreeMap<String, f64> {
-    let row = |row: String| {
+    // Functions of several files may have one name, as each Python file's `<module>` has.
+    let mut sums = BTreeMap::new();
+    for row in run.csv("computation", &format!("{column},symbol")) {
         let (seconds, symbol) = row.split_once(' ').unwrap();
-        (symbol.to_owned(), seconds.parse().unwrap())
-    };
-    run.csv("computation", &format!("{column},symbol")).into_iter().map(row).collect()
+        *sums.entry(symbol.to_owned()).or_default() += seconds.parse::<f64>().unwrap();
+    }
+    sums
 }
 
 /// The total time of the functions whose names have this part.
